@@ -1,6 +1,6 @@
 """The bias of fitted shapes. Run ``python -m benchmarks.shapes_bias``.
 
-One large mock is measured in three ways. For each, a Newton step from the true parameters gives the
+One large mock is measured in two ways. For each, a Newton step from the true parameters gives the
 shift of the likelihood's peak, in units of its own width. An unbiased one scatters by 1 about 0.
 """
 
@@ -12,7 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from bhjax import population
-from bhjax.lisa.lensing import log_scatter
 from bhjax.population.detection import trial
 from bhjax.population.measurement import Measurements, coordinates, measure
 from bhjax.population.shapes_data import shape_data
@@ -24,36 +23,19 @@ ALPHA = 0.5
 
 
 def mocks(count: int, seed: int) -> dict[str, population.Events]:
-    """Return the same detections measured exactly, with borrowed errors, and as ``observe`` does.
-
-    A borrowed Fisher matrix is that of the channel's next event in SNR. It is as large as the
-    event's own, but does not depend on its true mass ratio or inclination.
-    """
+    """Return the same detections, measured exactly and as ``observe`` does."""
     rng, survey, cosmology = np.random.default_rng(seed), population.Survey(), CHANNELS[0].cosmology
     rates = np.array([ALPHA, 1 - ALPHA]) * [each.rate for each in CHANNELS]
     sizes = rng.multinomial(4 * count, rates / rates.sum())
     drawn = [each.draw(size, rng) for each, size in zip(CHANNELS, sizes, strict=True)]
-    order = rng.permutation(sizes.sum())
-    mergers = population.channels.join(drawn).take(order)
+    mergers = population.channels.join(drawn).take(rng.permutation(sizes.sum()))
     binaries = mergers.oriented(cosmology, survey.years, rng)
     outcome = trial(binaries, mergers.redshift, survey, rng)
     rows = np.flatnonzero(outcome.detected)[:count]
     outcome = jax.tree.map(lambda column: column[rows], outcome)
 
-    ranked = np.lexsort((outcome.snr, order[rows] < sizes[0]))
-    lender = np.empty_like(ranked)
-    lender[ranked] = ranked[np.minimum(np.arange(len(rows)) ^ 1, len(rows) - 1)]
-    lent = outcome._replace(seen=outcome.seen[lender])
-    centre, covariance = measure(lent, population.Survey(noise="detector"), rng)
-    centre += coordinates(outcome.seen) - coordinates(lent.seen)
-    mean, deviation = log_scatter(cosmology.redshift(np.exp(np.minimum(centre[:, 4], np.log(3e5)))))
-    centre[:, 4] -= mean
-    covariance[:, 4, 4] += deviation**2
-    measured = {
-        "exact": Measurements(coordinates(binaries[rows]), np.zeros_like(covariance)),
-        "borrowed errors": Measurements(centre, covariance),
-        "own errors": measure(outcome, survey, rng),
-    }
+    exact = Measurements(coordinates(binaries[rows]), np.zeros((len(rows), 5, 5)))
+    measured = {"exact": exact, "noisy": measure(outcome, survey, rng)}
     return {name: population.Events(each, outcome.snr, survey) for name, each in measured.items()}
 
 
@@ -84,7 +66,7 @@ def main() -> None:
         scores = np.asarray(_scores(data))
         covariance = np.linalg.inv(scores.T @ scores)
         shifts[name] = covariance @ scores.sum(axis=0) / np.sqrt(np.diag(covariance))
-    print(f"| Parameter | {' | '.join(shifts)} |\n|---|---|---|---|")
+    print(f"| Parameter | {' | '.join(shifts)} |\n|---|---|---|")
     for i, name in enumerate([*(f"{name}_{k}" for k in (1, 2) for name in NAMES), "alpha"]):
         print(f"| `{name}` | {' | '.join(f'{each[i]:+.1f}' for each in shifts.values())} |")
 

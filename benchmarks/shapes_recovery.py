@@ -1,4 +1,4 @@
-"""Fits eleven shape parameters to a mock. Run ``python -m benchmarks.shapes_recovery -o DIR``.
+"""Fits twelve shape parameters to a mock. Run ``python -m benchmarks.shapes_recovery -o DIR``.
 
 The fit starts from wrong values of all that are free, so only the events tell it the truth.
 """
@@ -12,9 +12,8 @@ from bhjax.population.posterior import interval
 
 TRUTH = (population.LIGHT_SEEDS, population.HEAVY_SEEDS)
 _NAMES = ("log_mass", "log_mass_scale", "redshift_mean", "redshift_shape", "spin_a", "ratio_a")
-# The light seeds' ratio_a stays fixed: their mock errors bias it (see shapes_bias.py).
 START = (
-    dict(zip(_NAMES[:5], (2.7, 0.9, 6.0, 3.0, 4.0), strict=True)),
+    dict(zip(_NAMES, (2.7, 0.9, 6.0, 3.0, 4.0, 1.5), strict=True)),
     dict(zip(_NAMES, (5.0, 1.0, 7.0, 2.0, 3.0, 3.0), strict=True)),
 )
 

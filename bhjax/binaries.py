@@ -98,6 +98,17 @@ def ratio_and_spins(mass_1: Any, mass_2: Any, chi_1: Any, chi_2: Any) -> tuple[A
     return q, first + second, xp.where(ordered, first - second, second - first)
 
 
+def component_masses(chirp: Any, q: Any) -> tuple[Any, Any]:
+    """Return m₁ and m₂ of a chirp mass and q = m₁/m₂."""
+    lighter = chirp / chirp_mass(q, 1.0)
+    return q * lighter, lighter
+
+
+def component_spins(q: Any, plus: Any, minus: Any) -> tuple[Any, Any]:
+    """Return χ₁ and χ₂ of q and χ±, whether or not they lie within ±1."""
+    return (plus + minus) * (1 + 1 / q) / 2, (plus - minus) * (1 + q) / 2
+
+
 def draw_extrinsic(count: int, years: Any, rng: np.random.Generator) -> dict[str, Any]:
     """Return isotropic angles, and merger times that are uniform over the mission."""
     u = rng.random((count, 6)).T

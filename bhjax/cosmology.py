@@ -117,6 +117,10 @@ class Cosmology:
         """Return the redshift at a luminosity distance in Mpc."""
         return self._map(_redshift, luminosity_distance)
 
+    def redshift_slope(self, redshift: ArrayLike) -> Array:
+        """Return dz / d ln D, for the luminosity distance D."""
+        return self._map(_redshift_slope, redshift)
+
     def event_rate(self, density: Any, redshift: ArrayLike) -> Array:
         """Return 4π c W d_C², the events per observer year of a comoving density W in Mpc⁻³."""
         shell = 4 * np.pi * self.comoving_distance(redshift) ** 2
@@ -162,6 +166,11 @@ def _comoving_distance(redshift: Array, c: Cosmology) -> Array:
 
 def _luminosity_distance(redshift: Array, c: Cosmology) -> Array:
     return (1 + redshift) * _comoving_distance(redshift, c)
+
+
+def _redshift_slope(redshift: Array, c: Cosmology) -> Array:
+    comoving = _comoving_distance(redshift, c)
+    return comoving / (comoving / (1 + redshift) + _LIGHT / _hubble(redshift, c))
 
 
 def _age(redshift: Array, c: Cosmology) -> Array:

@@ -1,5 +1,6 @@
-"""Progress bars, in a terminal or a notebook."""
+"""Progress bars, in a terminal or a notebook. A log file gets one every half minute."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -12,8 +13,10 @@ def _bar(steps: Iterable | None, total: float | None, label: str | None) -> tqdm
     bar_format = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     if total is None:
         bar_format = "{desc}: part {n}, {elapsed}"
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    pace = {"delay": 1} if watched else dict.fromkeys(["delay", "mininterval", "maxinterval"], 30)
     return tqdm(
-        steps, label, total, leave=False, delay=1, bar_format=bar_format, disable=label is None
+        steps, label, total, leave=False, bar_format=bar_format, disable=label is None, **pace
     )
 
 

@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 
 from bhjax.batching import namespace
-from bhjax.binaries import Parameters, chirp_mass, ratio_and_spins
+from bhjax.binaries import (
+    Parameters,
+    chirp_mass,
+    component_masses,
+    component_spins,
+    ratio_and_spins,
+)
 
 _ROUNDING = 1e-12  # by which a spin of exactly one may come back larger
 
@@ -25,7 +31,9 @@ def from_fisher(points: Any) -> Parameters:
     ordered = q >= 1
     q = xp.where(ordered, q, 1.0)
     with np.errstate(over="ignore", invalid="ignore"):
-        lighter = ordered * xp.exp(log_mass) * (1 + q) ** 0.2 / q**0.6
-        spins = [(plus + minus) * (1 + q) / (2 * q), (plus - minus) * (1 + q) / 2]
-        spins = [xp.where(abs(abs(s) - 1) < _ROUNDING, s * (1 - _ROUNDING), s) for s in spins]
-        return Parameters._make([q * lighter, lighter, *spins, xp.exp(log_distance), *angles, time])
+        masses = component_masses(ordered * xp.exp(log_mass), q)
+        spins = [
+            xp.where(abs(abs(s) - 1) < _ROUNDING, s * (1 - _ROUNDING), s)
+            for s in component_spins(q, plus, minus)
+        ]
+        return Parameters._make([*masses, *spins, xp.exp(log_distance), *angles, time])

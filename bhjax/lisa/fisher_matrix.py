@@ -10,7 +10,6 @@ from jaxtyping import Float
 
 from bhjax.batching import Stage, is_traced, map_rows, namespace
 from bhjax.binaries import Binaries, chirp_mass
-from bhjax.constants import SPEED_OF_LIGHT
 from bhjax.lisa import fisher_kernel, uncertainty
 from bhjax.lisa.detector import Detector
 from bhjax.lisa.lensing import lensing_error
@@ -130,9 +129,7 @@ class Fisher:
     @cached_property
     def _inverted(self) -> tuple[Any, Any, Any]:
         (matrices, binary), redshift = self._rows(), self._redshift
-        hubble = self.binaries.known_cosmology().hubble_parameter(redshift)
-        horizon = SPEED_OF_LIGHT / 1e3 / hubble
-        slope = 1 / (1 + (1 + redshift) ** 2 * horizon / binary.luminosity_distance)
+        slope = self.binaries.known_cosmology().redshift_slope(redshift) / (1 + redshift)
         row = uncertainty.Row(
             matrices, binary, redshift, slope, self.lensing * lensing_error(redshift)
         )

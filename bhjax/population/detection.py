@@ -14,7 +14,7 @@ from jax.scipy.special import ndtr
 
 from bhjax import lisa
 from bhjax.batching import map_rows, namespace
-from bhjax.binaries import Binaries, chirp_mass, ratio_and_spins
+from bhjax.binaries import Binaries, chirp_mass, component_masses, component_spins, ratio_and_spins
 from bhjax.lisa.lensing import log_scatter
 from bhjax.population.survey import Survey
 
@@ -43,13 +43,14 @@ def _shifted(binaries: Binaries, survey: Survey, normals: np.ndarray) -> Binarie
     step = xp.einsum("ni,nij->jn", normals, root)
     q, plus, minus = ratio_and_spins(*b[:4])
     q, plus, minus = xp.clip(q + step[1], 1, 1e6), plus + step[2], minus + step[3]
-    lighter = chirp_mass(*b[:2]) * xp.exp(step[0]) / chirp_mass(q, 1.0)
+    lighter = component_masses(chirp_mass(*b[:2]) * xp.exp(step[0]), q)[1]
     lighter = xp.clip(lighter, 0.1, 1e15 / q)
+    chi_1, chi_2 = (xp.clip(chi, -1, 1) for chi in component_spins(q, plus, minus))
     return binaries.replace(
         mass_1_detector=q * lighter,
         mass_2_detector=lighter,
-        chi_1=xp.clip((plus + minus) * (1 + q) / (2 * q), -1, 1),
-        chi_2=xp.clip((plus - minus) * (1 + q) / 2, -1, 1),
+        chi_1=chi_1,
+        chi_2=chi_2,
         merger_time=b.merger_time + step[4],
         luminosity_distance=xp.clip(b.luminosity_distance * xp.exp(step[5]), 1e-9, 1e8),
         inclination=xp.clip(b.inclination + step[6], 0, np.pi),

@@ -15,10 +15,11 @@ from scipy.special import ndtri
 
 from bhjax import lisa
 from bhjax.batching import map_rows
-from bhjax.binaries import Binaries, chirp_mass, ratio_and_spins
+from bhjax.binaries import Binaries, chirp_mass, component_spins, ratio_and_spins
 from bhjax.linalg import inverse_root
 from bhjax.lisa.lensing import log_scatter
 from bhjax.lisa.uncertainty import PRIOR_PRECISION
+from bhjax.population import pilot
 from bhjax.population.detection import Trial
 from bhjax.population.survey import Survey
 
@@ -28,8 +29,8 @@ _IN_FISHER = np.array([0, 1, 2, 3, 5])
 _PRECISION = np.where(np.isin(np.arange(11), _IN_FISHER), 1e-4, PRIOR_PRECISION)
 _DISTANCE_FIRST = np.array([5, 0, 1, 2, 3, 4, 6, 7, 8, 9, 10])
 # A Gaussian prior that only keeps point estimates from straying where nothing is measured.
-REFERENCE_MEAN = np.array([12.0, 1.0, 0.0, 0.0, 10.5])
-REFERENCE_WIDTH = np.array([5.0, 1.5, 0.6, 0.6, 2.0])
+REFERENCE_MEAN = np.array([12.0, *pilot.TYPICAL, 10.5])
+REFERENCE_WIDTH = np.array([5.0, *pilot.SPREAD, 2.0])
 _HALF = ndtri((np.arange(1, 129)[:, None] * np.sqrt([2, 3, 5, 7, 11])) % 1)
 _NORMALS = np.vstack([_HALF, -_HALF])
 
@@ -59,20 +60,32 @@ def _likelihood_root(row: tuple[Array, Array], _: None) -> Float[Array, "11 5"]:
     return root[:, np.argsort(_DISTANCE_FIRST)[_IN_FISHER]]
 
 
+def _root_at(outcome: Trial, points: np.ndarray, survey: Survey) -> Float[np.ndarray, "n 11 5"]:
+    """Return R for binaries that are as loud as those detected, with other ln q, χ₊ and χ₋."""
+    binaries = pilot.moved(outcome.seen, points)
+    matrix = np.asarray(lisa.fisher(binaries, survey.detector).sky_regular)
+    louder = outcome.first_snr**2 / np.maximum(matrix[:, 5, 5], 1e-100)
+    q = binaries.mass_1_detector / binaries.mass_2_detector
+    return map_rows([_likelihood_root], (matrix * louder[:, None, None], q))
+
+
 def measure(outcome: Trial, survey: Survey, rng: np.random.Generator) -> Measurements:
     """Return the likelihoods of detected mergers."""
     centre = coordinates(outcome.seen)
     if survey.noise == "none" or len(centre) == 0:
         return Measurements(centre, np.zeros((len(centre), 5, 5)))
-    fisher, q = lisa.fisher(outcome.seen, survey.detector), np.exp(centre[:, 1])
     if survey.follows_paper:  # already shifted, and its posterior is taken there
+        fisher = lisa.fisher(outcome.seen, survey.detector)
         root = np.asarray(fisher.covariance_root)[:, :, _IN_FISHER]
-        root[:, :, 1] /= q[:, None]
+        root[:, :, 1] /= np.exp(centre[:, 1:2])
     else:
-        root = map_rows([_likelihood_root], (fisher.sky_regular, q))
-        normals = rng.standard_normal((len(centre), 11))
+        normals = rng.standard_normal((len(centre), 14))
         # ∂h/∂ ln D = −h, so the noise that made the event louder also makes it look nearer.
         normals[:, 0] = -outcome.snr_noise
+        typical = np.linalg.norm(_root_at(outcome, pilot.TYPICAL, survey)[:, :, 1:4], axis=1)
+        rough = pilot.Pilot(pilot.ROUGHNESS * typical, normals[:, 11:])
+        root = _root_at(outcome, rough.estimate(centre[:, 1:4]), survey)
+        root, normals = rough.absorb(root, normals[:, :11])
         centre += np.einsum("ni,nij->nj", normals, root)
     covariance = root.swapaxes(1, 2) @ root
     if survey.noise == "lensing":
@@ -87,12 +100,8 @@ def measure(outcome: Trial, survey: Survey, rng: np.random.Generator) -> Measure
 def physical(points: np.ndarray) -> np.ndarray:
     """Say which points have q ≥ 1 and both spins within ±1."""
     log_q, plus, minus = (points[..., k] for k in (1, 2, 3))
-    lighter = 1 / (1 + np.exp(np.clip(log_q, 0, 50)))  # m₂/M
-    return (
-        (log_q >= 0)
-        & (np.abs(plus + minus) <= 2 - 2 * lighter)
-        & (np.abs(plus - minus) <= 2 * lighter)
-    )
+    chi_1, chi_2 = component_spins(np.exp(np.clip(log_q, 0, 50)), plus, minus)
+    return (log_q >= 0) & (np.abs(chi_1) <= 1) & (np.abs(chi_2) <= 1)
 
 
 def scattered(centre: np.ndarray, covariance: np.ndarray) -> Float[np.ndarray, "n draws 5"]:

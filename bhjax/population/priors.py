@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bhjax.binaries import Parameters, chirp_mass
-from bhjax.constants import SPEED_OF_LIGHT
 from bhjax.cosmology import Cosmology
 from bhjax.errors import InputError
 
@@ -14,20 +13,14 @@ from bhjax.errors import InputError
 class _Draws(NamedTuple):
     b: Parameters  # redshifted
     redshift: np.ndarray
-    depth: np.ndarray  # c/H, Mpc
-
-    @property
-    def per_redshift(self) -> np.ndarray:
-        """dz / d ln D."""
-        distance, growth = self.b.luminosity_distance, 1 + self.redshift
-        return distance / (distance / growth + growth * self.depth)
+    hubble: np.ndarray
+    per_redshift: np.ndarray  # dz / d ln D
 
     @property
     def per_volume(self) -> np.ndarray:
         """dV_C / d ln D, up to a factor."""
-        return (
-            (self.b.luminosity_distance / (1 + self.redshift)) ** 2 * self.depth * self.per_redshift
-        )
+        comoving = self.b.luminosity_distance / (1 + self.redshift)
+        return comoving**2 / self.hubble * self.per_redshift
 
     @property
     def per_spins(self) -> np.ndarray:
@@ -77,8 +70,7 @@ def parse_prior(text: str) -> list[str]:
 def log_prior(names: list[str], binaries: Parameters, cosmology: Cosmology) -> np.ndarray:
     """Return ln of the density at each binary, up to a constant."""
     redshift = np.asarray(cosmology.redshift(binaries.luminosity_distance))
-    draws = _Draws(
-        binaries, redshift, SPEED_OF_LIGHT / 1e3 / np.asarray(cosmology.hubble_parameter(redshift))
-    )
+    slopes = cosmology.hubble_parameter(redshift), cosmology.redshift_slope(redshift)
+    draws = _Draws(binaries, redshift, *map(np.asarray, slopes))
     parts = (kind[name](draws) for kind, name in zip(_DENSITIES.values(), names, strict=True))
     return sum((np.log(part) for part in parts), np.zeros(len(redshift)))

@@ -3,6 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 
+from bhjax.binaries import component_spins
 from bhjax.cosmology import Cosmology
 from bhjax.population.parametric import density_terms
 from bhjax.pytree import remembered
@@ -13,8 +14,9 @@ _LOG_REDSHIFTS = np.linspace(np.log(1e-9), np.log(900), 16384)
 @remembered
 def _distances(cosmology: Cosmology) -> tuple[np.ndarray, np.ndarray]:
     """Return ln D and ln(d ln z / d ln D) at the tabulated redshifts."""
-    logs = np.log(cosmology.luminosity_distance(np.exp(_LOG_REDSHIFTS)))
-    return logs, -np.log(np.gradient(logs, _LOG_REDSHIFTS, edge_order=2))
+    redshift = np.exp(_LOG_REDSHIFTS)
+    slopes = cosmology.redshift_slope(redshift) / redshift
+    return np.log(cosmology.luminosity_distance(redshift)), np.log(slopes)
 
 
 class Converter:
@@ -32,7 +34,7 @@ class Converter:
         """
         log_mass, log_q, plus, minus, log_distance = points.T
         q = np.exp(np.clip(log_q, -1, 30))
-        chi_1, chi_2 = (plus + minus) * (1 + 1 / q) / 2, (plus - minus) * (1 + q) / 2
+        chi_1, chi_2 = component_spins(q, plus, minus)
         limit = 1 + 1e-9  # rounding must not put a point that is on an edge beyond it
         rows = np.flatnonzero(
             (np.abs(log_mass) < 100)

@@ -6,8 +6,7 @@ does not know that only a near one could be so loud, as a likelihood of the whol
     p(centre, ρ | θ) = N(centre | θ, C) p(ρ | θ, centre).
 
 The second factor is averaged over angles, which the event does not record. Lensing and the noise
-along the signal move both ρ and the centre's distance, and are conditioned on the centre. This
-holds if C depends on the data alone; docs/shapes.md gives the bias where it depends on the truth.
+along the signal move both ρ and the centre's distance, and are conditioned on the centre.
 """
 
 from typing import NamedTuple
@@ -16,7 +15,7 @@ import numpy as np
 from jaxtyping import Float
 
 from bhjax import lisa
-from bhjax.binaries import Binaries, chirp_mass, draw_extrinsic
+from bhjax.binaries import Binaries, component_masses, draw_extrinsic
 from bhjax.cosmology import Cosmology
 from bhjax.lisa.lensing import log_scatter
 from bhjax.population.measurement import Measurements, estimates
@@ -51,7 +50,7 @@ def loudness(
     """Return it for each event, at the point estimate of its redshifted masses and its spin."""
     log_mass, log_q, spin, _, log_distance = estimates(measured).T
     q, spin = np.exp(np.clip(log_q, 0, 9)), np.clip(spin, -0.99, 0.99)
-    lighter = np.clip(np.exp(np.clip(log_mass, 0, 25)) / chirp_mass(q, 1.0), 1, 1e11)
+    lighter = np.clip(component_masses(np.exp(np.clip(log_mass, 0, 25)), q)[1], 1, 1e11)
     distance = np.exp(np.clip(log_distance, 0, np.log(3e5)))
     columns = {"mass_1_detector": q * lighter, "mass_2_detector": lighter}
     columns |= {"chi_1": spin, "chi_2": spin, "luminosity_distance": distance}

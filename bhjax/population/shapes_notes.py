@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 _NOTICEABLE = 0.002  # the share of draws beyond the variance's limit
 _FEW = 0.1  # the variance of one event's ln evidence, when about ten points carry it
-_WIDE_RATIO = 0.3  # the error in ln q above which a Gaussian is no good likelihood of it
 
 
 def named_events(fit: "ShapeFit") -> dict[str, list[str]]:
@@ -62,12 +61,4 @@ def notes(fit: "ShapeFit") -> list[str]:
         "sparse": "Resting on fewer than about ten samples",
     }
     lines += [f"{wording[k]}: {listed(names)}." for k, names in named_events(fit).items() if names]
-    wide = (events.measured.covariance[:, 1, 1] > _WIDE_RATIO**2).mean()
-    ratios = any(name.startswith("ratio_") for each in fit.priors for name in each)
-    if events.samples is None and ratios and wide > 0.1:
-        lines.append(
-            f"{wide:.0%} of the events have a Fisher error in ln q above {_WIDE_RATIO}. Such "
-            "errors depend on the true q, which biases ratio_a and ratio_b of those events' "
-            "channel towards unequal masses."
-        )
     return lines

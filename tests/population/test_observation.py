@@ -8,9 +8,12 @@ import pytest
 from scipy import stats
 
 from bhjax import InputError, lisa, population
+from bhjax.binaries import component_masses
 from bhjax.lisa.lensing import log_scatter
 from bhjax.population import Survey
-from bhjax.population.measurement import coordinates
+from bhjax.population.detection import trial
+from bhjax.population.measurement import coordinates, measure
+from bhjax.population.pilot import Pilot
 
 PROCEDURES = [
     ("none", "default"),
@@ -66,6 +69,45 @@ def test_an_unmeasured_spin_carries_no_trace_of_its_true_value(channels):
         abs(stats.spearmanr(events.measured.centre[poor, 3], truth[poor]).statistic)
         < 3.5 / poor.sum() ** 0.5
     )
+
+
+def test_the_gaussian_is_a_whole_likelihood():
+    """Its slope at the truth has no mean, though its width varies with the noise."""
+    survey, rng, count = Survey(noise="detector"), np.random.default_rng(0), 1000
+    for q in (1.05, 3.0):
+        masses = component_masses(np.full(count, 4e3), q)
+        columns = dict(zip(("mass_1_detector", "mass_2_detector"), masses, strict=True))
+        binaries = lisa.Binaries(**columns, luminosity_distance=3e4, chi_1=0.7, chi_2=0.7)
+        centre, covariance = measure(trial(binaries, 3.0, survey, rng), survey, rng)
+        offsets = centre - coordinates(binaries)
+        score = np.linalg.solve(covariance, offsets[..., None])[..., 0]
+        assert (score * offsets).sum(axis=1).mean() == pytest.approx(5, abs=0.35)
+        weighted = offsets[:, 1] / covariance[:, 1, 1]
+        assert abs(weighted.mean()) < 3.5 * weighted.std() / count**0.5
+
+
+def test_unmeasured_ratios_and_spins_leave_no_trace_in_the_widths():
+    survey, found = Survey(noise="detector"), []
+    for q, chi in ((1.0, 0.9), (3.0, -0.3)):
+        masses = component_masses(np.full(500, 400.0), q)
+        columns = dict(zip(("mass_1_detector", "mass_2_detector"), masses, strict=True))
+        binaries = lisa.Binaries(**columns, luminosity_distance=1e4, chi_1=chi, chi_2=chi)
+        rng = np.random.default_rng(0)
+        found.append(measure(trial(binaries, 1.0, survey, rng), survey, rng).covariance[:, 3, 3])
+    poor = np.minimum(*found) > 2**2
+    assert poor.sum() > 100
+    assert np.median(np.abs(np.log(found[0] / found[1]))[poor]) < 0.1
+
+
+def test_a_pilot_is_part_of_the_noise_that_absorbs_it():
+    rng, count = np.random.default_rng(1), 40_000
+    root = np.tile(rng.normal(size=(11, 5)), (count, 1, 1))
+    pilot = Pilot(np.tile([2.0, 5.0, 9.0], (count, 1)), rng.normal(size=(count, 3)))
+    root, normals = pilot.absorb(root, rng.normal(size=(count, 11)))
+    noise = np.einsum("ni,nij->nj", normals, root)
+    rest = pilot.widths * pilot.normals - noise[:, 1:4]
+    np.testing.assert_allclose(np.cov(noise.T), root[0].T @ root[0], atol=0.3)
+    np.testing.assert_allclose(np.corrcoef(noise.T, rest.T)[:5, 5:], 0, atol=0.02)
 
 
 def test_lensing_has_the_fitted_scatter_and_conserves_energy():
