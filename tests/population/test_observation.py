@@ -63,7 +63,7 @@ def test_measurements_scatter_as_their_covariance_says(channels, noise):
 def test_an_unmeasured_spin_carries_no_trace_of_its_true_value(channels):
     events = population.observe(channels, alpha=1, events=2500, seed=4)
     truth = coordinates(lisa.Binaries(**events.truth.mergers._asdict()))[:, 3]
-    poor = events.measured.covariance[:, 3, 3] > 5**2
+    poor = events.measured.covariance[:, 3, 3] > 2**2  # the whole range
     assert poor.sum() > 200
     assert (
         abs(stats.spearmanr(events.measured.centre[poor, 3], truth[poor]).statistic)
@@ -86,17 +86,18 @@ def test_the_gaussian_is_a_whole_likelihood():
         assert abs(weighted.mean()) < 3.5 * weighted.std() / count**0.5
 
 
-def test_unmeasured_ratios_and_spins_leave_no_trace_in_the_widths():
-    survey, found = Survey(noise="detector"), []
-    for q, chi in ((1.0, 0.9), (3.0, -0.3)):
+def test_an_unmeasured_ratio_leaves_little_trace_in_the_width():
+    """At the truth, Fisher's error in ln q differs severalfold between these two."""
+    survey, found, own = Survey(noise="detector"), [], []
+    for q in (1.0, 1.6):
         masses = component_masses(np.full(500, 400.0), q)
         columns = dict(zip(("mass_1_detector", "mass_2_detector"), masses, strict=True))
-        binaries = lisa.Binaries(**columns, luminosity_distance=1e4, chi_1=chi, chi_2=chi)
+        binaries = lisa.Binaries(**columns, luminosity_distance=4e4, chi_1=0.7, chi_2=0.7)
         rng = np.random.default_rng(0)
-        found.append(measure(trial(binaries, 1.0, survey, rng), survey, rng).covariance[:, 3, 3])
-    poor = np.minimum(*found) > 2**2
-    assert poor.sum() > 100
-    assert np.median(np.abs(np.log(found[0] / found[1]))[poor]) < 0.1
+        found.append(measure(trial(binaries, 4.0, survey, rng), survey, rng).covariance[:, 1, 1])
+        own.append(lisa.fisher(binaries, prior=False).errors["sigma_q"] / q)
+    assert np.median(own[0] / own[1]) > 2
+    assert np.median(found[0] / found[1]) ** 0.5 == pytest.approx(1, abs=0.1)
 
 
 def test_a_pilot_is_part_of_the_noise_that_absorbs_it():
