@@ -20,9 +20,8 @@ from jax import lax
 
 from bhjax import precision  # noqa: F401
 from bhjax.progress import track
-from bhjax.stepping import Summed
+from bhjax.stepping import Stage, Summed, on_cpu, run_chunk
 
-Stage = Callable[[Any, Any], Any]
 _CPU_CHUNK, _ACCELERATOR_CHUNK = 128, 2048
 _QUEUE_CHUNK = 16384  # rows whose steps share one queue on a GPU
 _FEEDERS = 4  # threads that copy to and from a GPU while it computes
@@ -41,11 +40,6 @@ def namespace(*values: Any) -> Any:
 def cores() -> int:
     """Return the number of processor cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def on_cpu() -> bool:
-    """Say whether kernels run on the processor, and so want pieces that fit its cache."""
-    return jax.default_backend() == "cpu"
 
 
 def workers() -> int:
@@ -78,20 +72,6 @@ def _length(rows: Any) -> int:
     return len(jax.tree.leaves(rows)[0])
 
 
-@partial(jax.jit, static_argnums=0)
-def _run_chunk(stages: tuple[Stage, ...], rows: Any, shared: Any, filled: Any = None) -> Any:
-    """Run the stages over one chunk. ``filled`` counts its real rows, if they are concrete."""
-    for stage in stages:
-        # The steps of a sum are large. A CPU takes them singly, so that they stay in its cache.
-        if isinstance(stage, Summed) and filled is not None:
-            rows = stage.queued(rows, shared, filled, 1 if on_cpu() else stage.lanes)
-        elif isinstance(stage, Summed) and on_cpu():
-            rows = lax.map(partial(stage, shared=shared), rows)
-        else:
-            rows = jax.vmap(stage, (0, None))(rows, shared)
-    return rows
-
-
 def _padded(rows: Any, length: int, xp: Any) -> Any:
     """Repeat the last row up to ``length`` rows."""
     if _length(rows) == length:
@@ -103,13 +83,13 @@ def _padded(rows: Any, length: int, xp: Any) -> Any:
 def _map_traced(stages: tuple[Stage, ...], rows: Any, shared: Any, size: int) -> Any:
     count = _length(rows)
     if count <= size:
-        return _run_chunk(stages, rows, shared)
+        return run_chunk(stages, rows, shared)
     chunks = -(-count // size)
     size = -(-count // chunks)
     folded = jax.tree.map(
         lambda leaf: leaf.reshape(chunks, size, *leaf.shape[1:]), _padded(rows, chunks * size, jnp)
     )
-    step = jax.checkpoint(lambda part: _run_chunk(stages, part, shared), prevent_cse=False)
+    step = jax.checkpoint(lambda part: run_chunk(stages, part, shared), prevent_cse=False)
     return jax.tree.map(
         lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:count], lax.map(step, folded)
     )
@@ -131,7 +111,7 @@ def map_rows(
     stages, count = tuple(stages), _length(rows)
     size = width * (_CPU_CHUNK if on_cpu() else _ACCELERATOR_CHUNK)
     if count == 0:
-        shapes = jax.eval_shape(partial(_run_chunk, stages), rows, shared)
+        shapes = jax.eval_shape(partial(run_chunk, stages), rows, shared)
         return jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), shapes)
     if is_traced(rows, shared):
         return _map_traced(stages, rows, shared, size)
@@ -143,7 +123,7 @@ def map_rows(
     def run(start: int) -> Any:
         part = jax.tree.map(lambda leaf: leaf[start : start + size], rows)
         filled = _length(part)
-        result = _run_chunk(stages, _padded(part, size, np), shared, np.uint32(filled))
+        result = run_chunk(stages, _padded(part, size, np), shared, np.uint32(filled))
         return jax.tree.map(lambda leaf: np.asarray(leaf)[:filled], result)
 
     if count <= size:

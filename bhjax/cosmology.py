@@ -1,6 +1,6 @@
 """Flat ΛCDM with photons and neutrinos, differentiable in its parameters and in redshift."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -88,6 +88,15 @@ class Cosmology:
         """Return the one in a file's settings, or else Planck 2018."""
         return cls(**settings.get("cosmology") or {})
 
+    @classmethod
+    def agreed(cls, inputs: Iterable[tuple[str, Mapping[str, Any]]]) -> "Cosmology":
+        """Return the one in the settings of named inputs, refusing any two that differ."""
+        found = [(name, cls.recorded(each)) for name, each in inputs if each.get("cosmology")]
+        for name, other in found:
+            if not other.expands_like(found[0][1]):
+                raise InputError(f"{found[0][0]} and {name} record different cosmologies")
+        return found[0][1] if found else cls()
+
     def expands_like(self, other: "Cosmology") -> bool:
         """Say whether the two have the same expansion and contents, to four digits."""
         names = _RANGES.keys() - {"sigma_8", "spectral_index"}
@@ -116,6 +125,10 @@ class Cosmology:
     def redshift(self, luminosity_distance: ArrayLike) -> Array:
         """Return the redshift at a luminosity distance in Mpc."""
         return self._map(_redshift, luminosity_distance)
+
+    def redshift_at_age(self, age: ArrayLike) -> Array:
+        """Return the redshift at a time since the big bang in years."""
+        return self._map(_redshift_at_age, age)
 
     def redshift_slope(self, redshift: ArrayLike) -> Array:
         """Return dz / d ln D, for the luminosity distance D."""
@@ -175,6 +188,19 @@ def _redshift_slope(redshift: Array, c: Cosmology) -> Array:
 
 def _age(redshift: Array, c: Cosmology) -> Array:
     return _YEARS_PER_HUBBLE * _integral(jnp.zeros(()), lax.rsqrt(1 + redshift), 1, c)
+
+
+def _redshift_at_age(age: Array, c: Cosmology) -> Array:
+    def newton(log_growth: Array, _: None) -> tuple[Array, None]:
+        redshift = jnp.expm1(log_growth)
+        now = _age(redshift, c)
+        return log_growth + jnp.log(now / age) * now * _hubble(
+            redshift, c
+        ) / _YEARS_PER_HUBBLE, None
+
+    # Start from matter alone, where 1 + z = (3 H₀ t √Ω_m / 2)^(−⅔).
+    scaled = 1.5 * age * c.hubble_constant * jnp.sqrt(c.omega_matter) / _YEARS_PER_HUBBLE
+    return jnp.expm1(lax.scan(newton, -2 / 3 * jnp.log(scaled), length=5)[0])
 
 
 def _redshift(distance: Array, c: Cosmology) -> Array:

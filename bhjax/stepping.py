@@ -12,7 +12,13 @@ from jax import Array, lax
 
 from bhjax.fusion import keep
 
+Stage = Callable[[Any, Any], Any]
 _UNROLLED = 16  # terms of a row that one pass over the totals adds
+
+
+def on_cpu() -> bool:
+    """Say whether kernels run on the processor, and so want pieces that fit its cache."""
+    return jax.default_backend() == "cpu"
 
 
 @jax.custom_batching.custom_vmap
@@ -92,3 +98,17 @@ class Summed:
 
         turns = (ends[-1] + lanes - 1) // lanes
         return lax.fori_loop(jnp.int32(0), turns, advance, jnp.zeros((len(counts), *self.shape)))
+
+
+@partial(jax.jit, static_argnums=0)
+def run_chunk(stages: tuple[Stage, ...], rows: Any, shared: Any, filled: Any = None) -> Any:
+    """Run the stages over one chunk. ``filled`` counts its real rows, if they are concrete."""
+    for stage in stages:
+        # The steps of a sum are large. A CPU takes them singly, so that they stay in its cache.
+        if isinstance(stage, Summed) and filled is not None:
+            rows = stage.queued(rows, shared, filled, 1 if on_cpu() else stage.lanes)
+        elif isinstance(stage, Summed) and on_cpu():
+            rows = lax.map(partial(stage, shared=shared), rows)
+        else:
+            rows = jax.vmap(stage, (0, None))(rows, shared)
+    return rows

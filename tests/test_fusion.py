@@ -3,8 +3,8 @@ from functools import partial
 import jax
 import numpy as np
 
-from bhjax.batching import on_cpu
 from bhjax.fusion import keep
+from bhjax.stepping import on_cpu
 
 
 def test_kept_arrays_are_stored_by_this_version_of_xla():

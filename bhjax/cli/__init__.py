@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bhjax.cli import binaries, faint, features, formation, horizon, mergers
+from bhjax.cli import binaries, faint, features, formation, horizon, joint, mergers
 from bhjax.errors import InputError
 
 app = typer.Typer(
@@ -27,7 +27,7 @@ for _command in (
 app.command()(horizon.horizon)
 for _faint in (faint.train, faint.examine, faint.populate, faint.reionize):
     app.command()(_faint)
-for _growth in (formation.grow, formation.demo):
+for _growth in (joint.paint, joint.joint, formation.grow, formation.demo):
     app.command()(_growth)
 for _step in (features.features, features.tidal_slice, features.synthetic_box):
     app.command()(_step)

@@ -82,7 +82,7 @@ class Emulator:
         found, _ = self.black_holes(values, Noise(seed).take(len(values)), interval)
         return {name: column.reshape(columns[0].shape) for name, column in found.items()}
 
-    def _starless(self, values: Any) -> Any:
+    def starless(self, values: Any) -> Any:
         """Say which rows are dark subhalos, unless such were common hosts in training."""
         if "stellar_mass" not in self.features or self.settings["starless_share"] > 0.05:
             return np.zeros(len(values), bool)
@@ -94,7 +94,7 @@ class Emulator:
         """Return the black-hole columns for rows of features, and which rows are extrapolated."""
         require_within("interval", interval, 0.01, 0.999)
         mean, xp = self.predictor.mean, namespace(values, interval)
-        encoded, starless = mean.scaling.encode(values), self._starless(values)
+        encoded, starless = mean.scaling.encode(values), self.starless(values)
         # The kernel needs no scaling, whose ranges may not fit in float32.
         predictor = self.predictor._replace(
             mean=mean._replace(scaling=jax.tree.map(np.zeros_like, mean.scaling)),

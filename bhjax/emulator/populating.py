@@ -1,13 +1,13 @@
 """Gives a black hole to every galaxy of a table."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from bhjax import status, tables
-from bhjax.batching import in_threads
+from bhjax.batching import in_threads, namespace
 from bhjax.emulator.hosts import TARGETS, feature_values, find_columns
 from bhjax.emulator.model import Emulator, Noise
 from bhjax.errors import InputError
@@ -21,21 +21,29 @@ from bhjax.tables import Table
 _CHUNK = 131_072  # rows
 
 
-def _check_features(model: Emulator, table: Table) -> None:
+def features_of(
+    model: Emulator, table: Table, traced: Mapping[str, Any] | None = None
+) -> tuple[Any, np.ndarray]:
+    """Return the features, some of which may be ``traced``; and which rows had to be replaced."""
     for name, theirs in zip(model.features, find_columns(table, model.features), strict=True):
         units = model.units.get(name), table.units.get(theirs)
         if all(units) and not tables.same_unit(*map(str, units)):
             raise InputError(
                 f"{table.origin}: {theirs} is in {units[1]}, but the model learnt it in {units[0]}"
             )
+    values, invalid = feature_values(table, model.features)
+    invalid |= np.isnan(values).all(axis=1)
+    values[invalid] = model.predictor.mean.scaling.low
+    if not traced:
+        return values, invalid
+    columns = [traced.get(name, own) for name, own in zip(model.features, values.T, strict=True)]
+    return namespace(traced).stack(columns, axis=1), invalid
 
 
 def _black_holes(
     model: Emulator, table: Table, noise: np.ndarray, interval: float
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    values, invalid = feature_values(table, model.features)
-    invalid |= np.isnan(values).all(axis=1)
-    values[invalid] = model.predictor.mean.scaling.low
+    values, invalid = features_of(model, table)
     columns, outside = model.black_holes(values, noise, interval)
     for column in columns.values():
         column[invalid] = np.nan
@@ -45,7 +53,6 @@ def _black_holes(
 def _populated(
     model: Emulator, table: Table, noise: Noise, seed: int, interval: float, label: str | None
 ) -> Table:
-    _check_features(model, table)
     columns: dict[str, np.ndarray] = {}
     flags, starts = np.empty(len(table), np.int64), range(0, len(table), _CHUNK)
     chunks, numbers = [slice(start, start + _CHUNK) for start in starts], noise.take(len(table))

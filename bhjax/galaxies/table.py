@@ -1,6 +1,5 @@
 """Galaxy tables from files and from Python, checked for the usual mistakes of units."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bhjax import tables
+from bhjax.batching import is_traced
 from bhjax.errors import InputError, require_within
 from bhjax.galaxies.columns import UNITS
 from bhjax.storage import PathLike
@@ -85,11 +85,17 @@ def read_chunks(file: PathLike, size: int, features: Iterable[str] = ()) -> Iter
 
 def as_table(galaxies: Any, features: Iterable[str] = ()) -> Table:
     """Return a table from one of ours, a file's name, a dict, or a pandas or astropy table."""
-    if isinstance(galaxies, str | os.PathLike):
-        table = tables.read_table(galaxies, _known(features))
-    elif isinstance(galaxies, Table):
-        table = galaxies
-    else:
-        table = tables.from_columns(galaxies, _known(features))
+    table = tables.as_table(galaxies, _known(features))
     units = {name: UNITS[name] for name in table.columns if UNITS.get(name)}
     return _check_units(replace(table, units=table.units | units))
+
+
+def traced_apart(galaxies: Any, features: Iterable[str] = ()) -> tuple[Table, dict[str, Any]]:
+    """Return a table, and any columns of a dict that JAX is tracing, which are zeros in it."""
+    if not isinstance(galaxies, dict):
+        return as_table(galaxies, features), {}
+    traced = {name: values for name, values in galaxies.items() if is_traced(values)}
+    if "redshift" in traced:
+        raise InputError("the redshift of a table cannot be traced")
+    zeros = {name: np.zeros(values.shape) for name, values in traced.items()}
+    return as_table(galaxies | zeros, features), traced

@@ -16,13 +16,12 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from bhjax.batching import on_cpu
 from bhjax.binaries import Parameters
 from bhjax.fusion import keep
 from bhjax.lisa import quadrature, response, signal
 from bhjax.lisa.detector import Instrument
 from bhjax.lisa.orbit import frame_rates
-from bhjax.stepping import Summed
+from bhjax.stepping import Summed, on_cpu
 from bhjax.waveform.intrinsic import Intrinsic
 from bhjax.waveform.multipoles import ORDER
 from bhjax.waveform.strain import heavier_first

@@ -5,6 +5,7 @@ from bhjax.plot.event import event_figure
 from bhjax.plot.experiments import merger_study_figures
 from bhjax.plot.horizon import horizon_figure
 from bhjax.plot.light import emissivity_figure, history_figure, luminosity_figure, mass_figure
+from bhjax.plot.messengers import messengers_figure
 from bhjax.plot.networks import importance_figure, scan_figure, transfer_figure
 from bhjax.plot.populations import channel_corner, mixture_corner, predictive_figure
 from bhjax.plot.posterior import posterior_figure
@@ -22,6 +23,7 @@ __all__ = [
     "event_figure",
     "horizon_figure",
     "merger_study_figures",
+    "messengers_figure",
     "recovery_figure",
     "shapes_figure",
     "slice_figure",

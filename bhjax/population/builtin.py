@@ -15,6 +15,14 @@ def _name(channel: str, variant: str) -> str:
     return "{} seeds, {} (bundled, synthetic)".format(*bundled.check_names(channel, variant))
 
 
+_GROWN = {_name(*each): each for each in product(bundled.CHANNELS, bundled.VARIANTS)}
+
+
+def bundled_variant(channel: Channel) -> tuple[str, str] | None:
+    """Return the seeds and the variant of a bundled channel, and None for any other."""
+    return _GROWN.get(channel.name)
+
+
 def _read(channel: str, variant: str) -> Catalogue:
     return read_catalogue(bundled.mergers(channel, variant), name=_name(channel, variant))
 
@@ -33,10 +41,9 @@ def bundled_channels(
 def channels_for(events: Events, cosmology: Cosmology | None = None) -> list[Channel]:
     """Return the built-in channels that made mock events, and otherwise the fiducial pair."""
     names = events.truth.settings["channels"] if events.truth else []
-    grown = {_name(*each): each for each in product(bundled.CHANNELS, bundled.VARIANTS)}
     presets = {each.name: each for each in (LIGHT_SEEDS, HEAVY_SEEDS)}
     cosmology = cosmology or events.cosmology
-    if len(names) < 2 or not set(names) <= grown.keys() | presets.keys():
+    if len(names) < 2 or not set(names) <= _GROWN.keys() | presets.keys():
         return list(bundled_channels(cosmology=cosmology))
-    found = [presets[name] if name in presets else _read(*grown[name]) for name in names]
+    found = [presets[name] if name in presets else _read(*_GROWN[name]) for name in names]
     return [replace(each, cosmology=cosmology or each.cosmology) for each in found]

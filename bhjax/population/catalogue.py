@@ -73,7 +73,33 @@ class Catalogue:
         known = as_columns(known, _UNITS, name)
         if "group" in columns and not is_traced(columns):
             known["group"] = np.broadcast_to(columns["group"], len(known["chi_1"]))
-        return _from_table(Table(known, name), name, cosmology, volume)
+        return cls.from_table(Table(known, name), name, cosmology, volume)
+
+    @classmethod
+    def from_table(
+        cls, table: Table, name: str, cosmology: Cosmology, volume: Any = None
+    ) -> "Catalogue":
+        """Make a catalogue that remembers its table."""
+        catalogue = _from_table(table, name, cosmology, volume)
+        vars(catalogue)["_table"] = table
+        return catalogue
+
+    def table(self) -> Table:
+        """Return the rows, with source-frame masses, ``rate`` and any other given columns."""
+        given = vars(self).get("_table") or Table(
+            {} if self.groups is None else {"group": self.groups}
+        )
+        own = self.mergers._asdict() | {"rate": self.rates}
+        settings = given.settings | {"cosmology": self.cosmology.settings()}
+        if self.recorded_error is not None:
+            settings["rate_error"] = float(self.recorded_error * self.rate)
+        columns = given.columns | {name: np.asarray(values) for name, values in own.items()}
+        units = given.units | {name: _UNITS[name] for name in own}
+        return Table(columns, self.name, settings=settings, units=units)
+
+    def save(self, path: PathLike) -> None:
+        """Write that table, as ``.csv`` or ``.h5``."""
+        self.table().save(path)
 
     def __len__(self) -> int:
         return len(self.rates)
@@ -166,7 +192,7 @@ def read_catalogue(
         table = _with_aligned_spins(table)
     require_columns(table.columns, table.origin)
     cosmology = cosmology or Cosmology.recorded(table.settings)
-    return _from_table(table, name or Path(file).stem, cosmology, volume)
+    return Catalogue.from_table(table, name or Path(file).stem, cosmology, volume)
 
 
 def _with_aligned_spins(table: Table) -> Table:

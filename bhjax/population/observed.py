@@ -43,7 +43,7 @@ def _tables(given: Any) -> Iterator[tuple[str, Table]]:
     ):
         yield from ((str(name), tables.from_columns(each, _UNITS)) for name, each in given.items())
     else:
-        yield "1", given if isinstance(given, Table) else tables.from_columns(given, _UNITS)
+        yield "1", tables.as_table(given, _UNITS)
 
 
 def _prior_names(table: Table, prior: str | None) -> list[str]:

@@ -1,13 +1,13 @@
 """From populated galaxies to their light, and what it does to the gas."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from bhjax.batching import is_traced, namespace
-from bhjax.cosmology import PLANCK18, Cosmology
+from bhjax.cosmology import Cosmology
 from bhjax.elementary import safe_root
 from bhjax.errors import InputError, require_within
 from bhjax.reionization.history import History
@@ -21,16 +21,6 @@ _RANGES = dict.fromkeys(
     ["escape_fraction", "stellar_escape_fraction", "occupation", "duty_cycle"], (0, 1)
 )
 _RANGES |= {"clumping": (0, 1000)}
-
-
-def _cosmology(snapshots: Iterable[Snapshot], given: Cosmology | None) -> Cosmology:
-    recorded = [(each.origin, Cosmology(**each.cosmology)) for each in snapshots if each.cosmology]
-    if given is not None or not recorded:
-        return given or PLANCK18
-    for origin, other in recorded:
-        if not other.expands_like(recorded[0][1]):
-            raise InputError(f"{recorded[0][0]} and {origin} record different cosmologies")
-    return recorded[0][1]
 
 
 def _emissivities(snapshots: Sequence[Snapshot], spectrum: Spectrum, active: Any) -> dict[str, Any]:
@@ -138,7 +128,8 @@ def reionize(
         require_within("ionized_below", ionized_below, 0, 30)
 
     snapshots, bad_rows = reduce_tables(tables, redshifts, volume, efficiency, spectrum)
-    cosmology = _cosmology(snapshots.values(), cosmology)
+    recorded = ((each.origin, {"cosmology": each.cosmology}) for each in snapshots.values())
+    cosmology = cosmology or Cosmology.agreed(recorded)
     redshift = np.array(list(snapshots))
     below = min(redshift[0], _LATEST_END) if ionized_below is None else ionized_below
     emissivity = _emissivities(list(snapshots.values()), spectrum, occupation * duty_cycle)

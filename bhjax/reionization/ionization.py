@@ -22,6 +22,7 @@ HELIUM_FRACTION = 0.245  # Y, by mass
 CASE_A = 4.18e-13  # cm³/s at 10⁴ K; case B is 2.59e-13
 _HELIUM_REDSHIFT = 3.5
 _NODES = 4096
+_ONE = np.ones(1)
 _PER_SECOND = 1e3 / constants.MEGAPARSEC  # one km/s/Mpc
 
 
@@ -52,11 +53,21 @@ def _between(before: Array, after: Array, along: Array) -> Array:
 
 @jax.jit
 def _evolve(
-    grid: Array, ends: tuple, clumping: Array, recombination: Array, below: Array, c: Cosmology
+    grid: Array,
+    ends: tuple,
+    factors: Array,
+    clumping: Array,
+    recombination: Array,
+    below: Array,
+    c: Cosmology,
 ) -> tuple[Array, Array, Array]:
     middle, density = (grid[1:] + grid[:-1]) / 2, hydrogen_density(c)
     seconds = -jnp.diff(grid) / ((1 + middle) * c.hubble_parameter(middle) * _PER_SECOND)
-    made = _between(*ends).sum(axis=1) / (density * constants.MEGAPARSEC**3) * seconds
+    made = (
+        (factors[..., None] * _between(*ends)).sum(axis=1)
+        / (density * constants.MEGAPARSEC**3)
+        * seconds
+    )
     lost = clumping[:, None] * (density * (1 + middle) ** 3 * recombination * 1e-6 * seconds)
     # Exact for constant rates, so a step is stable however fast the gas recombines.
     kept = jnp.where(lost > 1e-9, -jnp.expm1(-lost) / jnp.maximum(lost, 1e-9), 1 - lost / 2)
@@ -83,17 +94,24 @@ def ionize(
     ionized_below: float,
     cosmology: Cosmology,
     recombination: Any = CASE_A,
+    *,
+    factors: Any = _ONE,
+    nodes: int = _NODES,
 ) -> Ionization:
     """Integrate from Q = 0 at the highest of these rising redshifts.
 
     ``emissivity`` is of the photons that escape, per second and comoving Mpc³. Each term is
-    interpolated in its logarithm, and held at its last value below the lowest redshift.
+    interpolated in its logarithm, and held at its last value below the lowest redshift. ``factors``
+    then multiply each case and term.
     """
     top = max(redshifts[-1], ionized_below)
     fixed = np.append(redshifts, [ionized_below, min(_HELIUM_REDSHIFT, top)])
     # Most steps are where Q matters, and every change of slope is at a node.
-    late = np.linspace(0, ionized_below, 256, endpoint=False)
-    early = np.geomspace(1 + ionized_below, 1 + top, _NODES - len(late) - len(fixed)) - 1
+    late = np.linspace(0, ionized_below, nodes // 16, endpoint=False)
+    early = (
+        np.geomspace(1 + ionized_below, 1 + top, max(nodes - len(late) - len(fixed), nodes // 2))
+        - 1
+    )
     grid = np.sort(np.concatenate([fixed, late, early.clip(ionized_below, top)]))[::-1]
 
     middle = (grid[1:] + grid[:-1]) / 2
@@ -101,5 +119,5 @@ def ionize(
     lower = np.minimum(place.astype(int), len(redshifts) - 2)
     lit = middle <= redshifts[-1]
     ends = (emissivity[..., lower] * lit, emissivity[..., lower + 1] * lit, place - lower)
-    found = _evolve(grid, ends, clumping, recombination, ionized_below, cosmology)
+    found = _evolve(grid, ends, factors, clumping, recombination, ionized_below, cosmology)
     return Ionization(grid, *(found if is_traced(found) else jax.device_get(found)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from bhjax.batching import is_traced, namespace
 from bhjax.errors import InputError, require_within
-from bhjax.galaxies.table import DEFAULT_EFFICIENCY, as_table, efficiency_of, read_chunks
+from bhjax.galaxies.table import DEFAULT_EFFICIENCY, efficiency_of, read_chunks, traced_apart
 from bhjax.reionization.counts import MAGNITUDES, MASSES
 from bhjax.reionization.spectrum import Spectrum, light, magnitude
 from bhjax.status import Status
@@ -41,14 +41,13 @@ def _chunks(given: Any) -> Iterator[tuple[Table, dict[str, Any]]]:
     """Yield pieces of a table, and the columns that JAX is tracing, which zeros stand in for."""
     if isinstance(given, str | os.PathLike):
         yield from ((chunk, {}) for chunk in read_chunks(given, _CHUNK))
-    elif isinstance(given, dict) and (traced := {k: v for k, v in given.items() if is_traced(v)}):
-        if "redshift" in traced:
-            raise InputError("the redshift of a table cannot be traced")
-        yield as_table(given | {k: np.zeros(v.shape) for k, v in traced.items()}), traced
-    else:
-        table = as_table(given)
-        for start in range(0, len(table), _CHUNK):
-            yield table.take(slice(start, start + _CHUNK)), {}
+        return
+    table, traced = traced_apart(given)
+    if traced:
+        yield table, traced
+        return
+    for start in range(0, len(table), _CHUNK):
+        yield table.take(slice(start, start + _CHUNK)), {}
 
 
 def _weights(table: Table, volume: Any) -> Any:

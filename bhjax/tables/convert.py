@@ -1,11 +1,13 @@
 """Tables from columns that are already in memory."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from bhjax.errors import InputError
+from bhjax.tables.read import read_table
 from bhjax.tables.table import Table, own_name
 
 
@@ -51,3 +53,10 @@ def from_columns(given: Any, units: Mapping[str, str | None]) -> Table:
     return Table(
         {k: v if len(v) == rows else v.repeat(rows) for k, v in columns.items()}, units=recorded
     )
+
+
+def as_table(given: Any, units: Mapping[str, str | None]) -> Table:
+    """Return a table from one of ours, a file's name, or what ``from_columns`` takes."""
+    if isinstance(given, str | os.PathLike):
+        return read_table(given, units)
+    return given if isinstance(given, Table) else from_columns(given, units)

@@ -102,6 +102,13 @@ class Table:
         line = "" if self.lines is None else f" (line {self.lines[row]})"
         return f"{self.origin}, row {self.first_row + row + 1}{line}"
 
+    def require_columns(self, names: Collection[str]) -> None:
+        """Refuse a table that lacks any of these."""
+        if absent := [name for name in names if name not in self]:
+            raise InputError(
+                f"{self.origin}: no column {', '.join(absent)}; it has {', '.join(self.columns)}"
+            )
+
     def require(self, name: str, valid: np.ndarray, rule: str) -> None:
         """Refuse the table, naming the first row of this column that is not valid."""
         bad = np.flatnonzero(~valid)

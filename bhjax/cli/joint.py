@@ -1,0 +1,117 @@
+"""Commands that need both lines."""
+
+from math import pi
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from bhjax.cli import options
+from bhjax.cli.mergers import Catalogues, read_channels
+from bhjax.errors import InputError
+
+Prior = Annotated[
+    str | None, Option(metavar="LOW,HIGH", help="The range of its prior, or one value to hold.")
+]
+
+
+def paint(
+    model: Annotated[Path, Argument(help="An emulator from bhjax train.")],
+    galaxies: Annotated[Path, Argument(help="A table with id and the model's features.")],
+    pairs: Annotated[Path, Argument(help="A table of galaxy mergers: id1, id2 and redshift.")],
+    output: options.Table,
+    volume: options.Volume = None,
+    occupation: Annotated[float, Option(help="The share of galaxies with a black hole.")] = 1.0,
+    occupation_mass: Annotated[
+        float, Option(help="The stellar mass in Msun at which that share is halved.")
+    ] = 0.0,
+    delay: Annotated[float, Option(help="The median, in years, after the galaxies merge.")] = 0.0,
+    delay_scatter: Annotated[float, Option(help="Of the delay, in dex.")] = 0.0,
+    efficiency: Annotated[float | None, Option(help="By default, the emulator's.")] = None,
+    spin: Annotated[
+        float | None, Option(help="Its size; by default, that of a thin disc of this efficiency.")
+    ] = None,
+    tilt: Annotated[float, Option(help="The greatest of a spin, in radians.")] = pi / 6,
+    masses: Annotated[str, Option(help="drawn, mean, simulated or filled.")] = "drawn",
+    draws: Annotated[int, Option(help="Rows for each pair.")] = 1,
+    cosmology: options.Cosmology = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Turn a simulation's galaxy mergers into a catalogue of black-hole mergers."""
+    options.start(output, [model, galaxies, pairs])
+    from bhjax import emulator, joint, status, tables
+
+    tables.check_table_name(output)
+    painted = joint.paint(
+        emulator.load(model),
+        galaxies,
+        pairs,
+        volume=volume,
+        occupation=occupation,
+        occupation_mass=occupation_mass,
+        delay=delay,
+        delay_scatter=delay_scatter,
+        efficiency=efficiency,
+        spin=spin,
+        tilt=tilt,
+        masses=masses,
+        draws=draws,
+        cosmology=options.cosmology(cosmology),
+        seed=seed,
+    )
+    painted.save(output)
+    print(f"{painted}\n{status.describe(painted.table()['status'])}\nWrote {output}")
+
+
+def joint(
+    events: Annotated[Path, Argument(help="An events.h5, or the folder of a forecast or infer.")],
+    counts: Annotated[
+        Path, Argument(help="A table of redshift, magnitude_low, magnitude_high and count.")
+    ],
+    output: options.Folder,
+    catalogues: Catalogues = None,
+    galaxies: Annotated[
+        list[Path] | None, Option(help="Twice: the galaxy table of each catalogue, in order.")
+    ] = None,
+    volume: Annotated[
+        float | None, Option(help="Of the survey at each redshift, in comoving Mpc^3.")
+    ] = None,
+    tau: Annotated[float | None, Option(help="As measured; by default Planck's.")] = None,
+    tau_error: Annotated[float | None, Option(help="Its standard error.")] = None,
+    cosmic_variance: Annotated[float, Option(help="A relative scatter of each count.")] = 0.0,
+    clumping: Annotated[float, Option(help="The clumping factor of the gas.")] = 5.0,
+    duty_cycle: Prior = None,
+    escape_fraction: Prior = None,
+    stellar_escape_fraction: Prior = None,
+    draws: options.Draws = 2000,
+    seed: options.Seed = 0,
+) -> None:
+    """Infer the mixture from LISA's events, counts of faint black holes and tau together."""
+    inputs = [events, counts, *(catalogues or ()), *(galaxies or ())]
+    options.start(output, [], folder=True)
+    from bhjax import joint, population
+
+    if output.exists() and events.exists() and output.samefile(events):
+        raise InputError(f"{output}: it would replace that folder's results; choose another")
+    ranges = {
+        "duty_cycle": duty_cycle,
+        "escape_fraction": escape_fraction,
+        "stellar_escape_fraction": stellar_escape_fraction,
+    }
+    numbers = {k: options.numbers(k.replace("_", "-"), text) for k, text in ranges.items() if text}
+    measured: dict[str, Any] = {"tau": tau, "tau_error": tau_error}
+    observed = population.read_events(events)
+    posterior = joint.infer(
+        observed,
+        counts,
+        read_channels(catalogues or [], observed.cosmology, None),
+        galaxies or None,
+        priors={name: each[0] if len(each) == 1 else each for name, each in numbers.items()},
+        volume=volume,
+        cosmic_variance=cosmic_variance,
+        clumping=clumping,
+        draws=draws,
+        seed=seed,
+        **{name: value for name, value in measured.items() if value is not None},
+    )
+    options.report(posterior, output, inputs)

@@ -1,0 +1,81 @@
+"""One α from both messengers."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from benchmarks.joint_accuracy import ALPHAS, LightGrid, quantiles
+from bhjax import InputError, bundled, galaxies, joint, population, reionization
+
+
+@pytest.fixture(scope="module")
+def counts():
+    return joint.mock_counts(alpha=0.6, duty_cycle=0.2, seed=1)
+
+
+@pytest.fixture(scope="module")
+def data(counts):
+    return joint.light_data(counts)
+
+
+@pytest.mark.parametrize(("alpha", "channel"), [(1.0, "light"), (0.0, "heavy")])
+def test_either_end_is_one_population_reionized(data, alpha, channel):
+    options = {"duty_cycle": 0.3, "escape_fraction": 0.6, "stellar_escape_fraction": 0.2}
+    history = reionization.reionize(galaxies.read_table(bundled.galaxies(channel)), **options)
+    assert data.optical_depth(alpha, **options) == pytest.approx(history.tau, abs=2e-5)
+    phi = history.luminosity_function().to_pandas()
+    inside = phi[(phi["redshift"] == 6) & phi["magnitude_1450"].between(-18, -17)]
+    assert data.expected(alpha, 0.3)[0][8] == pytest.approx(1e6 * 0.5 * inside["phi"].sum())
+
+
+def test_counts_are_negative_binomial(data):
+    mean, shape = data.expected(0.3, 0.15)
+    logs = stats.nbinom.logpmf(data.counts, shape, shape / (shape + mean))
+    assert data.log_counts(0.3, 0.15) == pytest.approx(logs[data.used].sum())
+
+
+def test_nuts_agrees_with_brute_force(counts, data, tmp_path):
+    events = population.observe(population.bundled_channels(), alpha=0.6, events=60, seed=1)
+    posterior = joint.infer(events, counts, draws=1500)
+    grid, lisa = posterior.both.grid()
+    light, levels = np.interp(grid, ALPHAS, LightGrid(data)(data)), [0.05, 0.5, 0.95]
+    for name, density in {"lisa": lisa, "light": light, "both": lisa * light}.items():
+        found = np.quantile(posterior.alpha[name], levels)
+        np.testing.assert_allclose(found, quantiles(grid, density, levels), atol=0.01)
+    posterior.save(tmp_path)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["duty_cycle"]["low"] < 0.2 < summary["duty_cycle"]["high"]
+    assert summary["diagnostics"]["divergences"] == 0 and min(summary["checks"].values()) > 0.05
+    assert (tmp_path / "messengers.png").exists()
+
+    wrong = replace(posterior, data=replace(data, counts=data.counts[::-1], tau=0.2))
+    assert wrong.checks["counts"] < 0.01 and wrong.checks["tau"] < 0.01
+    assert repr(wrong).startswith("No mixture")
+
+
+def test_a_bin_beyond_both_populations_decides_nothing(counts, data):
+    frame = counts.to_pandas()
+    far = frame[:1].assign(magnitude_low=-30, magnitude_high=-29, count=3)
+    more = joint.light_data(pd.concat([frame, far]))
+    assert not more.used[-1] and more.log_counts(0.4, 0.1) == pytest.approx(
+        data.log_counts(0.4, 0.1)
+    )
+
+
+def test_bad_surveys_are_refused(counts, channels):
+    frame = counts.to_pandas()
+    for changed, cause in [
+        (frame.assign(count=1e-5), "whole number"),
+        (frame.assign(redshift=frame["redshift"] - 2), "span 5 to 18"),
+        (frame.assign(magnitude_high=frame["magnitude_high"] + 0.5), "overlaps"),
+        (frame.assign(magnitude_low=26), "-40 to 0"),
+        (frame.drop(columns="volume"), "volume"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            joint.light_data(changed)
+    with pytest.raises(InputError, match="their own galaxy tables"):
+        joint.infer(population.observe(channels, events=3), counts, channels)
