@@ -14,6 +14,7 @@ from bhjax.constants import YEAR
 from bhjax.cosmology import PLANCK18, Cosmology
 from bhjax.errors import InputError, require_within
 from bhjax.randomness import stream
+from bhjax.results import Tabular
 from bhjax.status import Status, describe
 from bhjax.storage import PathLike
 from bhjax.tables import Table, read_table
@@ -174,7 +175,7 @@ def _to_detector_frame(columns: dict[str, Any], cosmology: Cosmology) -> dict[st
 
 
 @jax.tree_util.register_pytree_with_keys_class
-class Binaries:
+class Binaries(Tabular):
     """Circular binaries with aligned spins. A pytree of the eleven detector-frame columns.
 
     Give, by keyword, ``mass_1_source`` and ``mass_2_source`` or ``mass_1_detector`` and

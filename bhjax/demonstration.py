@@ -79,6 +79,10 @@ class Demo:
             f"Trained on halos above {MASSIVE:.0e} Msun, against the model's own:\n{table}"
         )
 
+    def to_pandas(self) -> Any:
+        """Return the comparison as a ``pandas.DataFrame``."""
+        return self.comparison.to_pandas()
+
     def plot(self) -> "Figure":
         """Draw the emulator's black holes against the true ones."""
         from bhjax import plot

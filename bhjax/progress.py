@@ -1,10 +1,13 @@
-"""Progress bars, in a terminal or a notebook. A log file gets one every half minute."""
+"""Progress bars, in a terminal or a notebook. A log file gets one every half minute.
+
+They are plain text, which needs no widgets. ``TQDM_DISABLE=1`` turns them off.
+"""
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 T = TypeVar("T")
 
@@ -13,11 +16,15 @@ def _bar(steps: Iterable | None, total: float | None, label: str | None) -> tqdm
     bar_format = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     if total is None:
         bar_format = "{desc}: part {n}, {elapsed}"
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    pace = {"delay": 1} if watched else dict.fromkeys(["delay", "mininterval", "maxinterval"], 30)
-    return tqdm(
-        steps, label, total, leave=False, bar_format=bar_format, disable=label is None, **pace
-    )
+    options: dict[str, Any] = {"delay": 1}
+    if label is None:
+        options = {"disable": True}
+    elif "ipykernel" in sys.modules:
+        # A notebook shows stderr as a warning, and cannot move up to the line of an outer bar.
+        options |= {"file": sys.stdout, "position": 0, "ncols": 70}
+    elif not sys.stderr.isatty():
+        options = dict.fromkeys(["delay", "mininterval", "maxinterval"], 30)
+    return tqdm(steps, label, total, leave=False, bar_format=bar_format, **options)
 
 
 def track(steps: Iterable[T], total: int | None, label: str | None) -> Iterator[T]:

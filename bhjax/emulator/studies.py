@@ -37,6 +37,10 @@ class Study:
     def __repr__(self) -> str:
         return self.table.to_pandas().to_string(index=False, float_format="{:.3f}".format)
 
+    def to_pandas(self) -> Any:
+        """Return the table as a ``pandas.DataFrame``."""
+        return self.table.to_pandas()
+
     def plot(self) -> "Figure":
         """Return the study's figure."""
         from bhjax import plot

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from bhjax.formation.sampling import Trees
 from bhjax.storage import PathLike
 from bhjax.tables import Table
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 SWITCHES = ("friction", "pairing", "hardening", "triples", "recoil")
 _UNITS = {
     "rate": "1 / yr",
@@ -63,6 +65,16 @@ class Grown:
     def effective_rows(self) -> float:
         """How many mergers of equal weight the catalogue is worth."""
         return float(self.rate**2 / (self.mergers["rate"] ** 2).sum()) if self.rate else 0.0
+
+    def to_pandas(self) -> Any:
+        """Return the mergers as a ``pandas.DataFrame``."""
+        return self.mergers.to_pandas()
+
+    def plot(self) -> "Figure":
+        """Return a figure of the rate by mass, redshift, mass ratio and spin."""
+        from bhjax import plot
+
+        return plot.rates_figure([self])
 
     def __repr__(self) -> str:
         text = (

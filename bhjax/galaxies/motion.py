@@ -20,6 +20,7 @@ from bhjax.galaxies.cells import as_points
 from bhjax.galaxies.eigen import eigensystem
 from bhjax.galaxies.tiles import sum_by_galaxy
 from bhjax.status import Status
+from bhjax.tables import Table
 
 MIN_PARTICLES = 10
 FRAME_TERMS, MOMENT_TERMS = 16, 6
@@ -58,6 +59,17 @@ class Kinematics(NamedTuple):
     mean: Float[Array, "n 3"]
     dispersion: Float[Array, "n 3"]
     status: Array
+
+    def to_pandas(self) -> Any:
+        """Return a ``pandas.DataFrame`` with a row for each galaxy, and all but the axes."""
+        parts = {"centre": "xyz", "velocity": "xyz", "semi_axes": ("major", "middle", "minor")}
+        parts |= dict.fromkeys(["mean", "dispersion"], ("r", "theta", "phi"))
+        columns = {
+            f"{name}_{part}": getattr(self, name)[:, k]
+            for name in parts
+            for k, part in enumerate(parts[name])
+        }
+        return Table(columns | {"status": self.status}).to_pandas()
 
 
 def _offset(position: Any, origin: Array, box: Array) -> list[Array]:

@@ -1,8 +1,9 @@
 """Fisher matrices of many binaries, and the errors that they imply."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from jax import Array
@@ -15,17 +16,21 @@ from bhjax.lisa.detector import Detector
 from bhjax.lisa.lensing import lensing_error
 from bhjax.lisa.signal_to_noise import band_status, run_kernel
 from bhjax.pytree import pytree, static
+from bhjax.results import Tabular
 from bhjax.status import Status, describe
 from bhjax.tables import Table
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 _ANGLES = uncertainty.PARAMETERS[6:]
+_SHOWN = ("sigma_ln_chirp_mass", "sigma_chi_plus", "sigma_ln_distance", "sky_area")
 _UNITS = {"sigma_merger_time": "s", "sky_area": "deg2", "chirp_mass_source": "solMass"}
 _UNITS |= {f"sigma_{name}": "rad" for name in _ANGLES}
 
 
 @pytree
 @dataclass(frozen=True, repr=False)
-class Fisher:
+class Fisher(Tabular):
     """Fisher matrices in ``parameters``. Each derived quantity is computed when first used.
 
     Masses are redshifted, q ≥ 1, χ± = (m₁χ₁ ± m₂χ₂)/M with the heavier body first, the merger
@@ -44,7 +49,14 @@ class Fisher:
         return len(self.binaries)
 
     def __repr__(self) -> str:
-        return f"Fisher({describe(self.status)}; {'with' if self.prior else 'no'} priors)"
+        if is_traced(self.sky_regular):
+            return f"Fisher({self.sky_regular})"
+        shown = {"snr": self.snr} | {name: self.errors[name] for name in _SHOWN}
+        frame = Table({name: np.ravel(values) for name, values in shown.items()}).to_pandas()
+        return (
+            f"Fisher({describe(self.status)}; {'with' if self.prior else 'no'} priors)\n"
+            + frame.to_string(max_rows=10, float_format="{:.4g}".format)
+        )
 
     @property
     def matrix(self) -> Float[Array, "n 11 11"]:
@@ -110,6 +122,12 @@ class Fisher:
             "lensing": self.lensing,
         }
         return given.with_results(results, self.status, settings, _UNITS)
+
+    def plot(self, row: int = 0, parameters: Sequence[str] | None = None) -> "Figure":
+        """Return one binary's error ellipses; by default in masses, spins and distance."""
+        from bhjax import plot
+
+        return plot.fisher_figure(self, row, parameters)
 
     def _each(self, kernel: Stage) -> Any:
         return self.binaries.masked(map_rows([kernel], self._rows(), np.bool_(self.prior)))

@@ -13,6 +13,7 @@ from bhjax.errors import InputError, require_within
 from bhjax.lisa.detector import Detector
 from bhjax.lisa.placement import ORIENTATIONS, Sources, isotropic
 from bhjax.lisa.reach import RUNG, check_search, search
+from bhjax.results import Tabular
 from bhjax.storage import PathLike, staged, write_json
 from bhjax.tables import Table
 
@@ -23,7 +24,7 @@ _MASS_UNIT = {"total_mass_source": "solMass"}
 
 
 @dataclass(frozen=True, repr=False)
-class SnrGrid:
+class SnrGrid(Tabular):
     """The root-mean-square ratio of binaries of one shape.
 
     Attributes:

@@ -1,10 +1,12 @@
 """Figures. Each result's ``plot`` method picks from these."""
 
+from bhjax.plot.ellipses import fisher_figure
 from bhjax.plot.errors import errors_figure
 from bhjax.plot.event import event_figure
 from bhjax.plot.experiments import merger_study_figures
 from bhjax.plot.horizon import horizon_figure
 from bhjax.plot.light import emissivity_figure, history_figure, luminosity_figure, mass_figure
+from bhjax.plot.mergers import events_figure, rates_figure
 from bhjax.plot.messengers import messengers_figure
 from bhjax.plot.networks import importance_figure, scan_figure, transfer_figure
 from bhjax.plot.populations import channel_corner, mixture_corner, predictive_figure
@@ -21,9 +23,12 @@ __all__ = [
     "STUDY_FIGURES",
     "choose",
     "event_figure",
+    "events_figure",
+    "fisher_figure",
     "horizon_figure",
     "merger_study_figures",
     "messengers_figure",
+    "rates_figure",
     "recovery_figure",
     "shapes_figure",
     "slice_figure",

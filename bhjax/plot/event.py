@@ -3,17 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from bhjax.plot.style import BLUE, ORANGE, new_figure
+from bhjax.plot.style import BLUE, ORANGE, PARAMETER_LABELS, new_figure
 from bhjax.population import EventPosterior
-
-_LABELS = {
-    "ln_chirp_mass": "ln redshifted chirp mass",
-    "q": "mass ratio q",
-    "chi_plus": r"$\chi_+$",
-    "chi_minus": r"$\chi_-$",
-    "merger_time": "merger time [s]",
-    "ln_distance": "ln luminosity distance",
-}
 
 
 def event_figure(posterior: EventPosterior) -> Figure:
@@ -29,7 +20,7 @@ def event_figure(posterior: EventPosterior) -> Figure:
         x = np.linspace(-4, 4, 101)
         normal = np.exp(-x * x / 2) / np.sqrt(2 * np.pi)
         axis.plot(x * sigma, normal / sigma, color=ORANGE, linestyle="--", label="Fisher")
-        name = _LABELS.get(row.parameter, f"{row.parameter.replace('_', ' ')} [rad]")
+        name = PARAMETER_LABELS[row.parameter]
         axis.set(xlabel=rf"$\Delta$ {name}", yticks=[], ylabel="probability density")
         axis.set_title(f"width ratio {row.ratio:.2f} ± {row.ratio_error:.2f}", fontsize=10)
         axis.ticklabel_format(axis="x", scilimits=(-2, 3))

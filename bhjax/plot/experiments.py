@@ -10,11 +10,10 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from bhjax.plot.populations import selection_corner
-from bhjax.plot.style import BLUE, GREY, LABELS, ORANGE, new_figure, span
+from bhjax.plot.style import BLUE, COLOURS, GREY, LABELS, ORANGE, new_figure, span, verbatim
 from bhjax.population import Study
 from bhjax.population.predictive import FEATURES
 
-_COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "black")
 _TRUE = r"true $\alpha$"
 
 
@@ -34,13 +33,12 @@ def _grid(rows: int, columns: int) -> tuple[Figure, Any]:
 
 
 def _legend(axis: Axes) -> None:
-    for text in axis.legend(frameon=False, fontsize=8, markerscale=2).get_texts():
-        text.set_parse_math(False)
+    verbatim(axis.legend(frameon=False, fontsize=8, markerscale=2))
 
 
 def _groups(study: Study, key: str) -> Any:
     for (value, rows), colour in zip(
-        study.table.to_pandas().groupby(key, sort=False), cycle(_COLOURS)
+        study.table.to_pandas().groupby(key, sort=False), cycle(COLOURS)
     ):
         yield (f"{value} events" if key == "events" else f"{key}: {value}"), rows, colour
 
@@ -101,7 +99,7 @@ def _populations(study: Study) -> dict[str, Figure]:
         ]
         edges = np.linspace(np.min(spans), np.max(spans), 26)
         for v, (label, each), rate, colour in zip(
-            values, selections.items(), study.table["rate"], cycle(_COLOURS)
+            values, selections.items(), study.table["rate"], cycle(COLOURS)
         ):
             for axis, weights in zip(column, (each.weights, each.detected_weights), strict=True):
                 counts = rate * np.histogram(v, edges, weights=weights)[0] / np.diff(edges)
@@ -122,7 +120,7 @@ def _scaling(study: Study) -> dict[str, Figure]:
     figure, axes = _grid(2, 3)
     for axis, truth in zip(axes[0], (0.2, 0.5, 0.8), strict=True):
         own = [(count, curve) for (alpha, count), curve in study.curves.items() if alpha == truth]
-        for (count, (alpha, density)), colour in zip(own, cycle(_COLOURS)):
+        for (count, (alpha, density)), colour in zip(own, cycle(COLOURS)):
             axis.plot(alpha, np.log(density + 1e-300), color=colour, label=f"{count} events")
         axis.axvline(truth, color=GREY, linestyle="--", label="truth")
         axis.set(xlabel=r"$\alpha$", ylabel="ln of the posterior", ylim=(-12, 5))

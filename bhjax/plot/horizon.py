@@ -9,12 +9,10 @@ from matplotlib.figure import Figure
 
 from bhjax.errors import InputError
 from bhjax.lisa import SnrGrid
-from bhjax.plot.style import BLUE, GREY, ORANGE, new_figure
+from bhjax.plot.style import COLOURS, GREY, MARKERS, new_figure, verbatim
 from bhjax.population import Channel
 from bhjax.randomness import stream
 
-_COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00")  # Okabe and Ito's
-_MARKERS = "o^sDvP"
 _LEVELS = np.outer(10.0 ** np.arange(6), [1, 3]).ravel()
 _TICKS = np.array([0.2, 0.5, 1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 300, 1000])
 _POINTS = 500  # of each catalogue
@@ -55,16 +53,14 @@ def horizon_figure(grid: SnrGrid, catalogues: Sequence[Channel] = (), *, seed: i
     axis.set_xlabel(r"total source-frame mass [$M_\odot$]")
     _contours(axis, grid)
 
-    for k, (each, colour, marker) in enumerate(zip(catalogues, cycle(_COLOURS), cycle(_MARKERS))):
+    for k, (each, colour, marker) in enumerate(zip(catalogues, cycle(COLOURS), cycle(MARKERS))):
         mergers = each.draw(_POINTS, stream(seed, "horizon figure", k))
         mass, redshift = mergers.mass_1_source + mergers.mass_2_source, mergers.redshift
         outside = (np.clip(mass, *masses) != mass) | (np.clip(redshift, *redshifts) != redshift)
         label = f"{each.name}: {each.rate:.3g} mergers a year"
         label += f", {outside.mean():.1%} off the plot" if outside.any() else ""
         axis.scatter(mass, redshift, 9, colour, marker=marker, alpha=0.6, lw=0, label=label)
-    entries = figure.legend(loc="lower center", frameon=False, fontsize=9, markerscale=2)
-    for text in entries.get_texts():
-        text.set_parse_math(False)
+    verbatim(figure.legend(loc="lower center", frameon=False, fontsize=9, markerscale=2))
     shape = r"$m_1/m_2$ = {q:g}, $\chi_1$ = {chi_1:g}, $\chi_2$ = {chi_2:g}".format(**grid.settings)
     axis.set_title(f"SNR in LISA, root mean square over angles, for {shape}", fontsize=11)
     return figure

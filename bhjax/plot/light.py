@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bhjax.plot.style import BLUE, GREY, ORANGE, new_figure
+from bhjax.plot.style import BLUE, DASHES, GREEN, GREY, ORANGE, new_figure
 from bhjax.reionization import History, observations
 from bhjax.tables import Table
 
@@ -16,7 +16,7 @@ _SOURCES = {
     "total": ("all sources", "black"),
     "black_holes": ("black holes", BLUE),
     "stars": ("stars", ORANGE),
-    "simulated": ("the simulation's own black holes", "#009E73"),
+    "simulated": ("the simulation's own black holes", GREEN),
 }
 _MOST_REDSHIFTS = 8
 
@@ -128,7 +128,7 @@ def history_figure(history: History) -> Figure:
     if "stars" not in sources:
         sources.remove("black_holes")  # the same as all sources
     factors = sorted(history.clumping)
-    styles = dict(zip(history.clumping, cycle(["-", "--", ":", "-."])))
+    styles = dict(zip(history.clumping, cycle(DASHES)))
     for source in sources:
         label, colour = _SOURCES[source]
         for index, (factor, style) in enumerate(styles.items()):

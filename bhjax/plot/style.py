@@ -6,17 +6,35 @@ from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 from bhjax.errors import InputError
 
 T = TypeVar("T")
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#666666"
+GREEN = "#009E73"
+COLOURS = (BLUE, ORANGE, GREEN, "#CC79A7", "#E69F00", "black")
+# Series also differ by one of these, and so not by colour alone.
+DASHES, MARKERS = ("-", "--", ":", "-."), "o^sDvP"
 LABELS = {
     "log10_chirp_mass": r"$\log_{10}$ source chirp mass [$M_\odot$]",
     "redshift": "redshift",
     "mass_ratio": r"mass ratio $m_2/m_1$",
     "chi_plus": r"effective spin $\chi_+$",
+}
+PARAMETER_LABELS = {
+    "ln_chirp_mass": "ln redshifted chirp mass",
+    "q": r"mass ratio $m_1/m_2$",
+    "chi_plus": r"$\chi_+$",
+    "chi_minus": r"$\chi_-$",
+    "merger_time": "merger time [s]",
+    "ln_distance": "ln luminosity distance",
+    "inclination": "inclination [rad]",
+    "phase": "phase [rad]",
+    "ecliptic_longitude": "ecliptic longitude [rad]",
+    "ecliptic_latitude": "ecliptic latitude [rad]",
+    "polarization": "polarization [rad]",
 }
 _BOUNDS = {"redshift": (0, np.inf), "mass_ratio": (0, 1), "chi_plus": (-1, 1), "alpha": (0, 1)}
 
@@ -35,6 +53,12 @@ def new_figure(width: float, height: float, **spacing: Any) -> Figure:
     figure = NotebookFigure(figsize=(width, height), dpi=120)
     figure.subplots_adjust(**spacing)
     return figure
+
+
+def verbatim(legend: Legend) -> None:
+    """Show a legend's entries as they are written, since a user's name may hold a ``$``."""
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
 def choose(figures: Mapping[str, T], kind: str) -> T:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -23,9 +23,12 @@ from bhjax.errors import InputError, require_within
 from bhjax.population.channels import Mergers
 from bhjax.pytree import pytree, static
 from bhjax.randomness import systematic
+from bhjax.results import Tabular
 from bhjax.storage import PathLike
 from bhjax.tables import Table, read_table
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 _UNITS = UNITS | {"rate": "1 / yr", "weight": "1 / Mpc3", "group": ""}
 # The files of Klein et al. 2016 (arXiv:1511.05581), which have no header.
 _BARAUSSE = (
@@ -36,7 +39,7 @@ _BARAUSSE = (
 
 @pytree
 @dataclass(frozen=True, repr=False, eq=False)
-class Catalogue:
+class Catalogue(Tabular):
     """Mergers, each with the rate per observer year that it stands for.
 
     Make one with ``read_catalogue`` or ``from_columns``.
@@ -96,6 +99,12 @@ class Catalogue:
         columns = given.columns | {name: np.asarray(values) for name, values in own.items()}
         units = given.units | {name: _UNITS[name] for name in own}
         return Table(columns, self.name, settings=settings, units=units)
+
+    def plot(self) -> "Figure":
+        """Return a figure of the rate by mass, redshift, mass ratio and spin."""
+        from bhjax import plot
+
+        return plot.rates_figure([self])
 
     def save(self, path: PathLike) -> None:
         """Write that table, as ``.csv`` or ``.h5``."""

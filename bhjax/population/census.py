@@ -76,6 +76,10 @@ class Census:
                 )
         return "\n".join(lines)
 
+    def to_pandas(self) -> Any:
+        """Return the sample as a ``pandas.DataFrame``."""
+        return self.sample.to_pandas()
+
     def plot(self, kind: str = "errors") -> "Figure":
         """Return a figure: ``"errors"`` or ``"population"``."""
         from bhjax import plot

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,9 +16,12 @@ from bhjax.population.density import Densities, log_evidence
 from bhjax.population.measurement import COORDINATES, Measurements, estimates
 from bhjax.population.samples import Samples
 from bhjax.population.survey import Survey
+from bhjax.results import Tabular
 from bhjax.storage import HDF5_SUFFIXES, PathLike, open_hdf5, stored_settings, write_hdf5
 from bhjax.tables import Table
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 EVENT_LIMIT = 200_000
 
 
@@ -33,7 +36,7 @@ class Truth:
 
 
 @dataclass(frozen=True, repr=False)
-class Events:
+class Events(Tabular):
     """Detected mergers, each a Gaussian likelihood, and the survey that found them.
 
     Attributes:
@@ -98,6 +101,12 @@ class Events:
             known = self.truth.mergers._asdict() | {"channel": self.truth.channel}
             columns |= {f"true_{name}": values for name, values in known.items()}
         return Table(columns, settings={"survey": self.survey.settings()})
+
+    def plot(self) -> "Figure":
+        """Return a figure of the measured masses and distances."""
+        from bhjax import plot
+
+        return plot.events_figure(self)
 
     def save(self, path: PathLike) -> None:
         """Write the events as HDF5."""

@@ -13,7 +13,7 @@ from bhjax.population.check import memberships, model_check
 from bhjax.population.comparison import bayes_factors
 from bhjax.population.events import Events, listed
 from bhjax.population.model import MixtureData, grid_posterior, shares
-from bhjax.population.sampling import Chains, converged, in_words
+from bhjax.population.sampling import Chains, Sampled, converged, in_words
 from bhjax.population.selection import select
 from bhjax.population.templates import precision_for
 from bhjax.storage import PathLike, staged, write_json
@@ -33,7 +33,7 @@ def interval(samples: np.ndarray) -> dict[str, float]:
 
 
 @dataclass(frozen=True, repr=False)
-class Posterior:
+class Posterior(Sampled):
     """Samples of the channels' weights and of the expected number of mergers."""
 
     chains: Chains

@@ -16,6 +16,7 @@ from scipy.stats import rankdata
 from bhjax.batching import in_threads
 from bhjax.errors import require_within
 from bhjax.randomness import stream
+from bhjax.results import Tabular
 
 Model = Callable[[Any], Any]
 
@@ -28,10 +29,10 @@ class Guess(NamedTuple):
 
 
 class Chains(NamedTuple):
-    """Draws of each site, with axes (chain, draw, ...), and how many transitions diverged."""
+    """Draws of each site, with axes (chain, draw, ...), and which transitions diverged."""
 
     samples: dict[str, np.ndarray]
-    divergences: int
+    diverging: Any
 
     def joined(self) -> dict[str, np.ndarray]:
         """Return the draws of each site, with the chains one after another."""
@@ -45,6 +46,19 @@ class Chains(NamedTuple):
             for index in np.ndindex(values.shape[1:]):
                 columns["_".join([name, *(str(i + 1) for i in index)])] = values[:, *index]
         return columns
+
+    def to_arviz(self) -> Any:
+        """Return ArviZ's own container, with the groups ``posterior`` and ``sample_stats``."""
+        try:
+            import arviz
+        except ModuleNotFoundError as error:
+            error.add_note("to_arviz needs the extra bhjax[arviz]: pip install arviz")
+            raise
+        shape = next(iter(self.samples.values())).shape[:2]
+        stats = {"diverging": np.full(shape, self.diverging, bool)}
+        groups = {"posterior": self.samples, "sample_stats": stats}
+        # ArviZ 1 takes the groups as one dict, and has no release for Python 3.11.
+        return arviz.from_dict(**groups) if arviz.__version__ < "1" else arviz.from_dict(groups)
 
     def diagnostics(self) -> dict[str, Any]:
         """Return the split R-hat and effective sample size of each site, and the worst of each."""
@@ -62,11 +76,21 @@ class Chains(NamedTuple):
         return {
             "r_hat": max(r_hat.values(), default=1e9),
             "effective_sample_size": min(size.values(), default=0.0),
-            "divergences": self.divergences,
+            "divergences": int(np.sum(self.diverging)),
             "sites": {
                 name: {"r_hat": r_hat[name], "effective_sample_size": size[name]} for name in r_hat
             },
         }
+
+
+class Sampled(Tabular):
+    """A result that holds draws from a posterior."""
+
+    chains: Chains
+
+    def to_arviz(self) -> Any:
+        """Return the chains for ArviZ: an ``InferenceData``, or from ArviZ 1 a ``DataTree``."""
+        return self.chains.to_arviz()
 
 
 def converged(found: dict[str, Any]) -> bool:
@@ -106,7 +130,7 @@ def _chain(
 
     path = lax.scan(step, start, length=warmup + draws)[1]
     positions, diverged = jax.tree.map(lambda values: values[warmup:], path)
-    return lax.map(kernel.postprocess_fn((data,), {}), positions), diverged.sum()
+    return lax.map(kernel.postprocess_fn((data,), {}), positions), diverged
 
 
 def run_nuts(
@@ -127,4 +151,4 @@ def run_nuts(
     compiled = _chain.lower(model, data, seeds[0], warmup, draws, guess).compile()
     runs = in_threads(lambda one: jax.device_get(compiled(data, one, guess)), list(seeds), "NUTS")
     samples, diverged = jax.tree.map(lambda *x: np.stack(x), *runs)
-    return Chains(samples, int(diverged.sum()))
+    return Chains(samples, diverged)

@@ -15,6 +15,7 @@ from bhjax.population.detection import chance
 from bhjax.population.survey import Survey
 from bhjax.pytree import remembered
 from bhjax.randomness import stream
+from bhjax.tables import Table
 
 _ROUND = 8192  # injections
 _MOST_ROUNDS = 32
@@ -54,6 +55,11 @@ class Selection(NamedTuple):
         columns = jax.tree.map(lambda column: column[rows], self._asdict() | {"error": None})
         weights = columns["weights"] / columns["weights"].sum()
         return Selection(**columns | {"weights": weights, "error": self.error})
+
+    def to_pandas(self) -> Any:
+        """Return a ``pandas.DataFrame`` with a row for each injection."""
+        own = {"weight": self.weights, "snr": self.snr, "probability": self.probability}
+        return Table(self.mergers._asdict() | own).to_pandas()
 
     def __repr__(self) -> str:
         return (

@@ -12,7 +12,7 @@ from bhjax import __version__
 from bhjax.population.events import Events
 from bhjax.population.parametric import RANGES, ParametricChannel
 from bhjax.population.posterior import interval
-from bhjax.population.sampling import Chains, in_words
+from bhjax.population.sampling import Chains, Sampled, in_words
 from bhjax.population.shapes_data import ShapeData
 from bhjax.population.shapes_model import Estimate, channels_at, shapes_estimate
 from bhjax.population.shapes_notes import named_events, notes
@@ -28,7 +28,7 @@ _estimate = jax.jit(shapes_estimate)
 
 
 @dataclass(frozen=True, repr=False)
-class ShapeFit:
+class ShapeFit(Sampled):
     """Samples of the channels' shapes and weights, and of the expected number of mergers."""
 
     chains: Chains

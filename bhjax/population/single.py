@@ -13,7 +13,7 @@ from bhjax import __version__, lisa
 from bhjax.errors import InputError
 from bhjax.lisa.uncertainty import PARAMETERS
 from bhjax.lisa.whitening import Whitening, log_prior
-from bhjax.population.sampling import Chains, converged, in_words, run_nuts
+from bhjax.population.sampling import Chains, Sampled, converged, in_words, run_nuts
 from bhjax.storage import PathLike, staged, write_json
 from bhjax.tables import Table
 
@@ -47,7 +47,7 @@ def event_model(data: EventData) -> None:
 
 
 @dataclass(frozen=True, repr=False)
-class EventPosterior:
+class EventPosterior(Sampled):
     """Samples of one event's parameters, beside its Fisher matrix (with priors)."""
 
     chains: Chains

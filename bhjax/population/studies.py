@@ -67,6 +67,10 @@ class Study:
     def __repr__(self) -> str:
         return self.results().to_string(index=False, float_format="{:.3g}".format)
 
+    def to_pandas(self) -> Any:
+        """Return the table as a ``pandas.DataFrame``."""
+        return self.table.to_pandas()
+
     def figures(self) -> dict[str, "Figure"]:
         """Return all the figures, by name."""
         from bhjax import plot

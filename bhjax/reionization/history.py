@@ -15,6 +15,7 @@ from bhjax.reionization.ionization import Ionization
 from bhjax.reionization.observations import PLANCK_TAU, PLANCK_TAU_ERROR
 from bhjax.reionization.snapshots import PREFIXES, Snapshot
 from bhjax.reionization.spectrum import Spectrum
+from bhjax.results import Tabular
 from bhjax.storage import PathLike, staged, write_json
 from bhjax.tables import Table
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class History:
+class History(Tabular):
     """Light and ionization against redshift.
 
     Attributes:

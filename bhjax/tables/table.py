@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from bhjax.tables.cells import is_missing, to_float
 from bhjax.tables.write import write_chunks
 
 ROW_LIMIT = 20_000_000
+_SHOWN_ROWS = 8
 
 
 def plain_name(name: str) -> str:
@@ -70,6 +72,13 @@ class Table:
     def __repr__(self) -> str:
         flags = f" ({describe(self['status'])})" if "status_name" in self else ""
         return f"Table of {len(self):,} rows{flags}: {', '.join(self.columns)}"
+
+    def _repr_html_(self) -> str:
+        """Show the first rows in a notebook."""
+        rows = self.take(slice(_SHOWN_ROWS)).to_pandas()
+        more = f"; the first {_SHOWN_ROWS}" if len(self) > _SHOWN_ROWS else ""
+        table = rows.to_html(index=False, float_format="{:.5g}".format, max_cols=40, border=0)
+        return f"<p>{escape(repr(self).split(': ')[0])}{more}</p>{table}"
 
     def numbers(self, name: str) -> np.ndarray:
         """Return a column as float64, with NaN where a cell is no number or a row is malformed."""
