@@ -21,7 +21,7 @@ from bhjax.population.model import grid_posterior
 from bhjax.population.templates import FITS, templates
 
 TNG50_VOLUME = 137_933.0
-ALPHAS = (np.arange(400) + 0.5) / 400
+ALPHAS = 1 - np.linspace(1, 0, 41) ** 1.5  # closer where a few heavy seeds still matter
 POINT = {"occupation": 0.7, "occupation_mass": 1e8, "delay": 5e8, "efficiency": 0.15}
 POINT |= {"hubble_constant": 67.0, "omega_matter": 0.31, "stellar_scale": 1.0}
 
@@ -48,7 +48,12 @@ def painted_masses(data: str | Path, seeds: int = 1) -> dict[str, float]:
     truth, mean, *drawn = map(np.concatenate, found)
     distances = [stats.ks_2samp(truth, each).statistic for each in drawn]
     rmse = np.mean((mean - truth) ** 2) ** 0.5
-    return {"pairs": len(truth), "rmse": rmse, "ks": distances[0], "worst_ks": max(distances)}
+    return {
+        "pairs": len(truth),
+        "rmse": rmse,
+        "ks": np.median(distances),
+        "worst_ks": max(distances),
+    }
 
 
 def observables(model: emulator.Emulator, hosts: dict, pairs: dict, point: np.ndarray) -> jax.Array:
@@ -109,16 +114,17 @@ class LightGrid:
     def __init__(self, data: joint.LightData) -> None:
         duty, escape, stars = (
             np.asarray(prior.icdf((np.arange(n) + 0.5) / n))
-            for prior, n in zip(nuisance_priors().values(), (200, 8, 40), strict=True)
+            for prior, n in zip(nuisance_priors().values(), (48, 8, 40), strict=True)
         )
         self._duty, self._coarse = duty, (np.linspace(0, 1, 9), np.geomspace(0.01, 1, 13))
         axes = np.meshgrid(*self._coarse, escape, stars, indexing="ij")
         self._taus = np.asarray(jax.jit(joint.LightData.optical_depth)(data, *axes))
-        self._log_counts = jax.jit(joint.LightData.log_counts)
+        each = jax.vmap(joint.LightData.log_counts, (None, None, 0))
+        self._log_counts = jax.jit(lambda data: jax.lax.map(lambda a: each(data, a, duty), ALPHAS))
 
     def __call__(self, data: joint.LightData) -> np.ndarray:
         """Return the likelihood at ``ALPHAS``."""
-        logs = np.asarray(self._log_counts(data, ALPHAS[:, None, None], self._duty[:, None]))
+        logs = np.asarray(self._log_counts(data))
         depth = stats.norm.pdf(self._taus, data.tau, data.tau_error).mean(axis=(2, 3))
         depth = [np.interp(self._duty, self._coarse[1], row) for row in depth]
         depth = [np.interp(ALPHAS, self._coarse[0], column) for column in np.transpose(depth)]
@@ -164,15 +170,14 @@ def coverage(count: str = "1000", held_out: str = "", years: str = "4") -> None:
     ):
         if held_out and k % 10 == 0:
             truth, data = (joint.light_data(bins, side) for side in _halves(rng))
-            data = replace(data, variances=2 * data.variances)  # that of both halves
+            data = replace(data, covariances=2 * data.covariances)  # that of both halves
         nuisance = [float(prior.icdf(rng.random())) for prior in nuisance_priors().values()]
-        mean, shape = truth.expected(alpha, nuisance[0])
-        mean = mean if held_out else rng.gamma(shape, mean / shape)
+        counts = truth.draw_counts(alpha, nuisance[0], rng)
+        if held_out:
+            counts = 1.0 * rng.poisson(truth.expected(alpha, nuisance[0]))
         tau = rng.normal(depth(truth, alpha, *nuisance), data.tau_error)
         grid, lisa = grid_posterior(mergers)
-        alone = np.interp(
-            grid, ALPHAS, light(replace(data, counts=1.0 * rng.poisson(mean), tau=tau))
-        )
+        alone = np.interp(grid, ALPHAS, light(replace(data, counts=counts, tau=tau)))
         for name, density in {"LISA": lisa, "light": alone, "both": lisa * alone}.items():
             low, high = quantiles(grid, density)
             rows.append({"from": name, "coverage": low < alpha < high, "width": high - low})

@@ -10,7 +10,7 @@ from bhjax.errors import InputError, require_within
 from bhjax.reionization import History, light, magnitude
 from bhjax.tables import Table
 
-BIN_LIMIT = 1000
+BIN_LIMIT = 300
 UNITS = {
     "redshift": "",
     "magnitude_low": "mag",
@@ -36,7 +36,7 @@ class Expected(NamedTuple):
     """The counts in each bin if every black hole of one population were shining."""
 
     mean: np.ndarray
-    variance: np.ndarray  # of that mean, from the finite number of trees
+    covariance: np.ndarray  # of those means, since the trees are few and each fills many bins
     sampled: np.ndarray  # whether any row is in the bin
 
 
@@ -97,9 +97,6 @@ def expected(bins: Bins, galaxies: Table, history: History) -> Expected:
             parts = (share[k] * weight[own] / total, (np.full(len(own), k), groups[own]))
             scatter += csr_array(parts, scatter.shape)
             sampled[k] |= bool(len(own))
-    # A tree puts galaxies in several bins. Independent errors as large as the rows' sums of the
-    # covariance are nowhere smaller than those correlated ones.
     mean = np.exp(logs) * bins.volume
-    covariance = (scatter @ scatter.T).toarray() + np.diag(unseen)
-    widths = np.sqrt(np.diag(covariance))
-    return Expected(mean, mean**2 * widths * (covariance / widths).sum(axis=1), sampled)
+    relative = (scatter @ scatter.T).toarray() + np.diag(unseen)
+    return Expected(mean, np.outer(mean, mean) * relative, sampled)

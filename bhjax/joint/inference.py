@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+import jax
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
-from scipy.stats import nbinom
 
 from bhjax import bundled, population
 from bhjax.errors import InputError
@@ -20,17 +20,24 @@ from bhjax.population.events import listed
 from bhjax.population.posterior import interval
 from bhjax.population.sampling import Chains, converged, run_nuts
 from bhjax.randomness import stream
+from bhjax.results import Tabular
 from bhjax.storage import PathLike, staged, write_json
 from bhjax.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_REPLICATES = 2000
+_REPLICATES = 1000
+
+
+@jax.jit
+def _log_counts(data: LightData, *rows: Any) -> jax.Array:
+    """Return ln of the probability of each row of counts, at its α and duty cycle."""
+    return jax.lax.map(lambda row: replace(data, counts=row[0]).log_counts(*row[1:]), rows)
 
 
 @dataclass(frozen=True, repr=False)
-class JointPosterior:
+class JointPosterior(Tabular):
     """The posterior from ``both`` messengers, and draws of that from the ``light`` alone."""
 
     both: population.Posterior
@@ -55,10 +62,10 @@ class JointPosterior:
         """The p-values of the events, counts and τ, and that of the messengers' agreement on α."""
         rng, data = stream(self.both.seed, "joint checks"), self.data
         rows = rng.integers(len(self.samples["alpha"]), size=_REPLICATES)
-        mean, shape = data.expected(*(self.samples[k][rows, None] for k in ("alpha", "duty_cycle")))
-        counts = nbinom(shape, shape / (shape + mean))
+        points = [self.samples[name][rows] for name in ("alpha", "duty_cycle")]
+        drawn = np.array([data.draw_counts(a, duty, rng) for a, duty in zip(*points, strict=True)])
         own, replicated = (
-            counts.logpmf(n) @ data.used for n in (data.counts, counts.rvs(None, rng))
+            _log_counts(data, counts, *points) for counts in (0 * drawn + data.counts, drawn)
         )
         taus = rng.normal(self.samples["tau"][rows], data.tau_error)
 
@@ -131,6 +138,10 @@ class JointPosterior:
     def table(self) -> Table:
         """Return a row for each draw of the joint model."""
         return self.both.table()
+
+    def to_arviz(self) -> Any:
+        """Return the joint model's chains for ArviZ. ``light.to_arviz()`` has the light's alone."""
+        return self.both.to_arviz()
 
     def plot(self) -> "Figure":
         """Draw what LISA alone, the light alone and both say of α."""

@@ -1,17 +1,17 @@
 """The likelihood of faint black holes' counts and of τ, for a mixture of two populations.
 
 Number densities mix as merger rates do: α times the first population's, and 1 − α times the
-second's. A count is Poisson about a mean that is itself uncertain, and so negative binomial.
+second's. A count is Poisson about a mean that has the tables' own sampling error.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.scipy.special import gammaln
 from jaxtyping import Float
 
 from bhjax import bundled
@@ -19,6 +19,7 @@ from bhjax.cosmology import Cosmology
 from bhjax.errors import InputError, require_within
 from bhjax.galaxies.table import as_table
 from bhjax.joint.counts import UNITS, Bins, expected, read_bins
+from bhjax.joint.poisson import log_probability
 from bhjax.pytree import pytree, static
 from bhjax.randomness import stream
 from bhjax.reionization import reionize
@@ -37,7 +38,7 @@ class LightData:
     counts: Float[np.ndarray, " bins"]
     used: np.ndarray  # false for a bin in which neither population has a row
     means: Float[np.ndarray, "2 bins"]  # at a duty cycle of one
-    variances: Float[np.ndarray, "2 bins"]
+    covariances: Float[np.ndarray, "2 bins bins"]
     cosmic_variance: Any
     emissivity: Float[np.ndarray, "2 2 redshifts"]  # of black holes and stars, by population
     tau: Any
@@ -50,18 +51,28 @@ class LightData:
     def __repr__(self) -> str:
         return f"LightData({self.counts.sum():,.0f} sources in {len(self.counts)} bins)"
 
-    def expected(self, alpha: Any, duty_cycle: Any) -> tuple[Any, Any]:
-        """Return each bin's mean count, and the shape of the gamma distribution of that mean."""
-        mean = alpha * self.means[0] + (1 - alpha) * self.means[1]
-        variance = alpha**2 * self.variances[0] + (1 - alpha) ** 2 * self.variances[1]
-        return duty_cycle * mean, 1 / (variance / mean**2 + self.cosmic_variance**2)
+    def expected(self, alpha: Any, duty_cycle: Any) -> Any:
+        """Return each bin's mean count."""
+        return duty_cycle * (alpha * self.means[0] + (1 - alpha) * self.means[1])
+
+    def log_normal(self, alpha: Any, duty_cycle: Any) -> tuple[Array, Array]:
+        """Return the mean and the covariance of the logarithms of the true mean counts."""
+        mean = self.expected(alpha, 1.0)
+        covariance = alpha**2 * self.covariances[0] + (1 - alpha) ** 2 * self.covariances[1]
+        relative = covariance / jnp.outer(mean, mean) + self.cosmic_variance**2 * np.eye(len(mean))
+        variance = jnp.log1p(jnp.diag(relative))
+        scale = jnp.sqrt(variance / jnp.diag(relative))
+        return jnp.log(duty_cycle * mean) - variance / 2, relative * jnp.outer(scale, scale)
 
     def log_counts(self, alpha: Any, duty_cycle: Any) -> Array:
-        """Return ln of the probability of the counts, which are on a last axis."""
-        (mean, shape), n = self.expected(alpha, duty_cycle), self.counts
-        ways = gammaln(n + shape) - gammaln(shape) - gammaln(n + 1)
-        logs = ways - n * jnp.log1p(shape / mean) - shape * jnp.log1p(mean / shape)
-        return jnp.where(self.used, logs, 0.0).sum(axis=-1)
+        """Return ln of the probability of the counts."""
+        return log_probability(self.counts, *self.log_normal(alpha, duty_cycle), self.used)
+
+    def draw_counts(self, alpha: float, duty_cycle: float, rng: np.random.Generator) -> np.ndarray:
+        """Return counts with that probability."""
+        centre, covariance = jax.device_get(_log_normal(self, alpha, duty_cycle))
+        logs = rng.multivariate_normal(centre, covariance, method="eigh", check_valid="ignore")
+        return 1.0 * rng.poisson(np.exp(logs))
 
     def optical_depth(
         self, alpha: Any, duty_cycle: Any, escape_fraction: Any, stellar_escape_fraction: Any
@@ -83,6 +94,9 @@ class LightData:
             nodes=_NODES,
         )
         return gas.tau.reshape(alpha.shape)
+
+
+_log_normal = jax.jit(LightData.log_normal)
 
 
 def _light_data(
@@ -108,12 +122,12 @@ def _light_data(
         if history.bad_rows or "stars" not in history.emissivity:
             raise InputError(f"{table.origin}: every row needs a valid weight, bh_mdot and sfr")
     found = [expected(bins, *each) for each in zip(both, histories, strict=True)]
-    means, variances, sampled = map(np.array, zip(*found, strict=True))
+    means, covariances, sampled = map(np.array, zip(*found, strict=True))
     return LightData(
         np.zeros(len(bins.table)),
         sampled[0] | sampled[1],
         means,
-        variances,
+        covariances,
         float(cosmic_variance),
         np.array([[each.emissivity[k] for each in histories] for k in ("black_holes", "stars")]),
         PLANCK_TAU,
@@ -178,7 +192,7 @@ def mock_counts(
         volume = 1e6 if volume is None else volume
     bins = read_bins(bins, volume)
     data, table = _light_data(bins, populations, 0.0, 5.0), bins.table
-    count = stream(seed, "counts").poisson(data.expected(alpha, duty_cycle)[0] * data.used)
+    count = stream(seed, "counts").poisson(data.expected(alpha, duty_cycle) * data.used)
     added = {"count": count} | ({"volume": np.full(len(table), volume)} if volume else {})
     settings = {"alpha": float(alpha), "duty_cycle": float(duty_cycle), "seed": int(seed)}
     return Table(table.columns | added, "synthetic counts", settings=settings, units=UNITS)

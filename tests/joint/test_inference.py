@@ -10,6 +10,7 @@ from scipy import stats
 
 from benchmarks.joint_accuracy import ALPHAS, LightGrid, quantiles
 from bhjax import InputError, bundled, galaxies, joint, population, reionization
+from bhjax.joint.poisson import log_probability
 
 
 @pytest.fixture(scope="module")
@@ -29,13 +30,17 @@ def test_either_end_is_one_population_reionized(data, alpha, channel):
     assert data.optical_depth(alpha, **options) == pytest.approx(history.tau, abs=2e-5)
     phi = history.luminosity_function().to_pandas()
     inside = phi[(phi["redshift"] == 6) & phi["magnitude_1450"].between(-18, -17)]
-    assert data.expected(alpha, 0.3)[0][8] == pytest.approx(1e6 * 0.5 * inside["phi"].sum())
+    assert data.expected(alpha, 0.3)[8] == pytest.approx(1e6 * 0.5 * inside["phi"].sum())
 
 
-def test_counts_are_negative_binomial(data):
-    mean, shape = data.expected(0.3, 0.15)
-    logs = stats.nbinom.logpmf(data.counts, shape, shape / (shape + mean))
-    assert data.log_counts(0.3, 0.15) == pytest.approx(logs[data.used].sum())
+@pytest.mark.parametrize("counts", [(0, 0), (0, 9), (4, 25), (30, 3)])
+def test_the_integral_over_uncertain_means_matches_brute_force(counts):
+    centre, covariance = np.log([1.5, 12.0]), np.array([[0.5, 0.15], [0.15, 0.1]])
+    logs = np.stack(np.meshgrid(*[np.linspace(-6, 6, 401)] * 2), axis=-1)
+    density = stats.multivariate_normal(centre, covariance).pdf(logs)
+    total = (density * stats.poisson.pmf(counts, np.exp(logs)).prod(axis=-1)).sum() * 0.03**2
+    found = log_probability(np.array(counts, float), centre, covariance, np.ones(2, bool))
+    assert found == pytest.approx(np.log(total), abs=0.01)
 
 
 def test_nuts_agrees_with_brute_force(counts, data, tmp_path):
