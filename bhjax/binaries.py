@@ -16,9 +16,9 @@ from bhjax.errors import InputError, require_within
 from bhjax.randomness import stream
 from bhjax.results import Tabular
 from bhjax.status import Status, describe
-from bhjax.storage import PathLike
-from bhjax.tables import Table, read_table
+from bhjax.tables import Columns, Table, read_table
 from bhjax.tables.table import plain_name
+from bhjax.tables.units import converted, unit_of
 
 
 class Parameters(NamedTuple):
@@ -136,8 +136,8 @@ def require_columns(present: Collection[str], origin: str) -> None:
 def as_columns(given: Mapping[str, Any], units: Mapping[str, str], origin: str) -> dict[str, Any]:
     """Return users' arrays and scalars as float64 columns of one length, in our units."""
     xp = namespace(dict(given))
+    plain = [converted(v, unit_of(v), units[k], f"{origin}: {k}") for k, v in given.items()]
     try:
-        plain = [v.to(units[k]).value if getattr(v, "unit", None) else v for k, v in given.items()]
         arrays = xp.broadcast_arrays(*(xp.atleast_1d(xp.asarray(v, np.float64)) for v in plain))
     except (TypeError, ValueError) as error:
         raise InputError(
@@ -298,13 +298,19 @@ class Binaries(Tabular):
 
 
 def read_binaries(
-    file: PathLike, *, cosmology: Cosmology | None = None, seed: int = 0, years: float = 4.0
+    file: Any,
+    *,
+    columns: Columns = None,
+    cosmology: Cosmology | None = None,
+    seed: int = 0,
+    years: float = 4.0,
 ) -> Binaries:
-    """Read a CSV or HDF5 table with the columns of ``Binaries``. Its other columns are kept.
+    """Read a file, dict, DataFrame or astropy table with the columns of ``Binaries``.
 
+    Its other columns are kept. ``columns`` maps our names to the table's: ``{"redshift": "z"}``.
     The cosmology defaults to any that the file records, or else Planck 2018.
     """
-    table = read_table(file, UNITS)
+    table = read_table(file, UNITS, columns)
     cosmology = cosmology or Cosmology.recorded(table.settings)
     require_columns(table.columns, table.origin)
     absent = [name for name in EXTRINSIC if name not in table]
@@ -314,10 +320,11 @@ def read_binaries(
         ]:
             raise InputError(
                 f"{table.origin}: is {name!r} the {like[0]}? "
-                f"If so, name it {like[0]} and give it in {UNITS[like[0]]}"
+                f"If so, name it {like[0]} and give it in {UNITS[like[0]]}, "
+                f"or map it with --column '{like[0]}={name}'"
             )
-    columns = {name: table.numbers(name) for name in COLUMNS if name in table}
-    binaries = Binaries(cosmology=cosmology, seed=seed, years=years, **columns)
+    own = {name: table.numbers(name) for name in COLUMNS if name in table}
+    binaries = Binaries(cosmology=cosmology, seed=seed, years=years, **own)
     if absent:
         logging.getLogger("bhjax").info(f"Drawn from the seed: {', '.join(absent)}")
     drawn = {name: getattr(binaries, name) for name in absent}

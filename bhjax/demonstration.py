@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -91,15 +90,14 @@ class Demo:
 
     def save(self, folder: PathLike, *, inputs: Sequence[PathLike] = ()) -> None:
         """Write ``summary.json``, and each line's files in ``mergers`` and ``faint``."""
-        folder = Path(folder)
-        self.posterior.save(folder / "mergers", inputs=inputs)
-        self.history.save(folder / "faint", inputs=inputs)
-        with staged(folder / "faint", inputs) as scratch:
-            self.model.save(scratch / "model.h5")
-            self.populated.save(scratch / "populated.h5")
-            self.comparison.save(scratch / "comparison.csv")
-            self.plot().savefig(scratch / "comparison.png")
-        write_json(folder / "summary.json", self.summary())
+        with staged(folder, inputs) as scratch:
+            self.posterior.save(scratch / "mergers")
+            self.history.save(faint := scratch / "faint")
+            self.model.save(faint / "model.h5")
+            self.populated.save(faint / "populated.h5")
+            self.comparison.save(faint / "comparison.csv")
+            self.plot().savefig(faint / "comparison.png")
+            write_json(scratch / "summary.json", self.summary())
 
 
 def demo(detector: lisa.Detector | None = None, *, seed: int = 0) -> Demo:

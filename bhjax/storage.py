@@ -27,6 +27,8 @@ def check_output(path: PathLike, *, folder: bool = False, inputs: Iterable[PathL
     parent = next(each for each in path.absolute().parents if each.exists())
     if not parent.is_dir():
         raise InputError(f"{path}: {parent} is not a folder")
+    if not os.access(place := path if path.is_dir() else parent, os.W_OK):
+        raise InputError(f"{path}: there is no permission to write in {place}")
     if path.exists() and any(Path(each).exists() and path.samefile(each) for each in inputs):
         raise InputError(f"{path}: the output would replace an input; choose another name")
 
@@ -39,11 +41,15 @@ def staged(folder: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
         yield Path(scratch)
-        written = sorted(Path(scratch).iterdir())
-        for file in written:
-            check_output(folder / file.name, inputs=inputs)
-        for file in written:
-            file.replace(folder / file.name)
+        written = (each for each in sorted(Path(scratch).rglob("*")) if each.is_file())
+        moves = {file: folder / file.relative_to(scratch) for file in written}
+        for file, place in moves.items():
+            check_output(place, inputs=inputs)
+            with file.open("r+b") as stream:
+                os.fsync(stream)  # some file systems report a full disk no sooner
+            place.parent.mkdir(parents=True, exist_ok=True)
+        for file, place in moves.items():
+            file.replace(place)
 
 
 @contextmanager
@@ -102,12 +108,12 @@ def open_hdf5(path: PathLike, kind: str | None = None) -> Iterator[h5py.File]:
         raise InputError(f"{path}: no such file")
     try:
         with h5py.File(path, "r") as file:
-            if kind is not None and file.attrs.get("kind") != kind:
-                raise InputError(f"{path}: this is not a bhjax {kind} file")
             if "bhjax_version" in file.attrs and file.attrs["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{path}: written by a newer bhjax; upgrade to read it")
+            if kind is not None and file.attrs.get("kind") != kind:
+                raise InputError(f"{path}: this is not a bhjax {kind} file")
             yield file
-    except (OSError, KeyError) as error:
+    except (OSError, KeyError, json.JSONDecodeError) as error:
         raise InputError(f"{path}: not HDF5, or damaged ({error})") from error
 
 

@@ -63,7 +63,7 @@ def test_a_bad_value_gets_its_flag(change, flag):
         ("mass_1_source,mass_2_source,redshift,chi_1,spin,id", "no column chi_2"),
         ("mass_1_source,mass_2_source,z,chi_1,chi_2,id", "no column redshift"),
         (
-            "mass_1_source,mass_2_source,redshift,chi_1,chi_2,inclination (deg)",
+            "mass_1_source,mass_2_source,redshift,chi_1,chi_2,inclination_deg",
             "name it inclination",
         ),
     ],

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from bhjax.cli import options
 
 if TYPE_CHECKING:
-    from bhjax.lisa import Binaries
+    from bhjax.lisa import Binaries, Detector
     from bhjax.tables import Table
 
 File = Annotated[Path, Argument(help="A table of binaries, CSV or HDF5.")]
@@ -17,16 +17,31 @@ Resolution = Annotated[int, Option(help="A whole multiple of the default frequen
 
 
 def _read(
-    inputs: list[Path], output: Path, cosmology: str | None, seed: int, years: float
-) -> "Binaries":
-    options.start(output, inputs)
+    file: Path,
+    output: Path,
+    column: list[str] | None,
+    cosmology: str | None,
+    seed: int,
+    noise_curve: Path | None,
+    confusion: bool,
+    published_phases: bool,
+    years: float,
+    resolution: int,
+) -> tuple["Binaries", "Detector"]:
+    options.start(output, options.files(file, noise_curve))
     from bhjax import lisa, tables
 
     tables.check_table_name(output)
     warnings.filterwarnings("ignore", "NaN for binaries")  # the report counts them
-    return lisa.read_binaries(
-        inputs[0], cosmology=options.cosmology(cosmology), seed=seed, years=years
-    )
+    universe = options.cosmology(cosmology)
+    with options.shared_columns(column) as names:
+        binaries = lisa.read_binaries(
+            file, columns=names, cosmology=universe, seed=seed, years=years
+        )
+        detector = options.detector(
+            noise_curve, confusion, published_phases, years, names, resolution
+        )
+    return binaries, detector
 
 
 def _report(table: "Table", output: Path) -> None:
@@ -48,13 +63,14 @@ def snr(
     noise_curve: options.NoiseCurve = None,
     resolution: Resolution = 1,
     cosmology: options.Cosmology = None,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Add the signal-to-noise ratio to each binary of a table."""
-    binaries = _read(options.files(file, noise_curve), output, cosmology, seed, years)
+    instrument = noise_curve, confusion, published_phases, years, resolution
+    binaries, detector = _read(file, output, column, cosmology, seed, *instrument)
     from bhjax import lisa
 
-    detector = options.detector(noise_curve, confusion, published_phases, years, resolution)
     _report(lisa.snr_table(binaries, detector), output)
 
 
@@ -69,11 +85,12 @@ def fisher(
     noise_curve: options.NoiseCurve = None,
     resolution: Resolution = 1,
     cosmology: options.Cosmology = None,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Add the signal-to-noise ratio and Fisher errors to each binary of a table."""
-    binaries = _read(options.files(file, noise_curve), output, cosmology, seed, years)
+    instrument = noise_curve, confusion, published_phases, years, resolution
+    binaries, detector = _read(file, output, column, cosmology, seed, *instrument)
     from bhjax import lisa
 
-    detector = options.detector(noise_curve, confusion, published_phases, years, resolution)
     _report(lisa.fisher(binaries, detector, prior=prior, lensing=lensing).table(), output)

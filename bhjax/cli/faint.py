@@ -1,12 +1,15 @@
 """Commands that learn black holes from galaxies, and follow their light."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from bhjax.cli import options
 from bhjax.errors import InputError
+
+if TYPE_CHECKING:
+    from bhjax.tables import Table
 
 Galaxies = Annotated[Path, Argument(help="A table of galaxies, CSV or HDF5.")]
 Features = Annotated[
@@ -16,10 +19,20 @@ SeedMass = Annotated[
     float | None, Option(help="In solar masses. Black holes under 1.1 times it are left out.")
 ]
 Efficiency = Annotated[
-    float | None, Option(help="The radiative efficiency; by default the table's, or else 0.1.")
+    float | None,
+    Option(help="The radiative efficiency; by default what the table shows, or else 0.1."),
 ]
 Recipe = Annotated[str, Option(help="default, or paper to train as Eide et al. did.")]
-Steps = Annotated[int | None, Option(help="Of the optimizer.")]
+Steps = Annotated[
+    int | None, Option(help="Of the optimizer; by default they follow the number of hosts.")
+]
+
+
+def _galaxies(file: Path, features: str | None, column: list[str] | None) -> "Table":
+    from bhjax.emulator.hosts import listed
+    from bhjax.galaxies.table import as_table
+
+    return as_table(file, listed(features or ""), options.columns(column))
 
 
 def train(
@@ -30,6 +43,7 @@ def train(
     efficiency: Efficiency = None,
     recipe: Recipe = "default",
     steps: Steps = None,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Learn black-hole mass and accretion rate from the galaxies that have one."""
@@ -37,7 +51,7 @@ def train(
     from bhjax import emulator
 
     model = emulator.train(
-        galaxies,
+        _galaxies(galaxies, features, column),
         features=features,
         seed_mass=seed_mass,
         efficiency=efficiency,
@@ -54,14 +68,20 @@ def examine(
     galaxies: Galaxies,
     output: options.Folder,
     features: Features = None,
-    subset: Annotated[
-        list[str] | None, Option(metavar="A,B,...", help="For importance; it may be repeated.")
+    subsets: Annotated[
+        list[str] | None,
+        Option(
+            "--subsets", "--subset", metavar="A,B,...", help="For importance; it may be repeated."
+        ),
     ] = None,
     edges: Annotated[str | None, Option(metavar="Z,Z,...", help="For transfer.")] = None,
-    train_at: Annotated[float | None, Option(help="The redshift that transfer draws.")] = None,
+    train_at: Annotated[
+        float | None, Option(help="The redshift that transfer draws; by default 6.")
+    ] = None,
     seed_mass: SeedMass = None,
     recipe: Annotated[str | None, Option(help="default or paper; scan is always paper.")] = None,
     steps: Steps = None,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Study how depth and dropout, each feature, or redshift matters to the emulator."""
@@ -73,7 +93,7 @@ def examine(
     if name not in takes:
         raise InputError(f"the study must be one of {', '.join(takes)}, not {name!r}")
     given = {
-        "subsets": subset,
+        "subsets": subsets,
         "edges": options.numbers("edges", edges),
         "train_at": train_at,
         "recipe": recipe,
@@ -84,17 +104,19 @@ def examine(
     options.start(output, [galaxies], folder=True)
     from bhjax import emulator
 
+    table = _galaxies(galaxies, features, column)
     study = getattr(emulator, name)(
-        galaxies, features=features, seed_mass=seed_mass, steps=steps, seed=seed, **given
+        table, features=features, seed_mass=seed_mass, steps=steps, seed=seed, **given
     )
     options.report(study, output, [galaxies])
 
 
 def populate(
-    model: Annotated[Path, Argument(help="A model from bhjax train.")],
+    model: options.Model,
     galaxies: Galaxies,
     output: options.Table,
     interval: Annotated[float, Option(help="The probability between _low and _high.")] = 0.9,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Give a black hole to every galaxy of a table."""
@@ -102,7 +124,12 @@ def populate(
     from bhjax import emulator
 
     counts = emulator.populate_file(
-        emulator.load(model), galaxies, output, seed=seed, interval=interval
+        emulator.load(model),
+        galaxies,
+        output,
+        columns=options.columns(column),
+        seed=seed,
+        interval=interval,
     )
     print(f"Wrote {output}: {', '.join(f'{n:,} {name}' for name, n in counts.items())}")
 
@@ -117,9 +144,9 @@ def reionize(
     efficiency: Efficiency = None,
     escape_fraction: Annotated[float, Option(help="Of the black holes' photons.")] = 1.0,
     stellar_escape_fraction: Annotated[float, Option(help="Of the stars' photons.")] = 0.15,
-    occupation: Annotated[float, Option(help="The share of galaxies with a black hole.")] = 1.0,
+    occupation: options.Occupation = 1.0,
     duty_cycle: Annotated[float, Option(help="The share of those that shine at once.")] = 1.0,
-    clumping: Annotated[float, Option(help="The clumping factor of the main result.")] = 5.0,
+    clumping: options.Clumping = 5.0,
     other_clumping: Annotated[str, Option(metavar="C,C,...", help="To compare with.")] = "1,10",
     recombination: Annotated[float, Option(help="In cm^3/s; case B is 2.59e-13.")] = 4.18e-13,
     ionized_below: Annotated[
@@ -128,6 +155,7 @@ def reionize(
     longest_wavelength: Annotated[float, Option(help="Of the bolometric range, microns.")] = 1.0,
     highest_energy: Annotated[float, Option(help="Of the bolometric range, keV.")] = 2.0,
     cosmology: options.Cosmology = None,
+    column: options.Column = None,
 ) -> None:
     """Find the luminosity function, emissivity, ionized volume and optical depth."""
     options.start(output, tables, folder=True)
@@ -135,6 +163,7 @@ def reionize(
 
     history = reionization.reionize(
         tables,
+        columns=options.columns(column),
         volume=volume,
         redshifts=options.numbers("redshifts", redshifts),
         efficiency=efficiency,

@@ -58,13 +58,21 @@ def features(
     starlight: Annotated[
         Path | None, Option(help="A table of age, metallicity, uv_luminosity and ionizing_rate.")
     ] = None,
-    cosmology: options.Cosmology = "planck18",
+    cosmology: Annotated[
+        str, Option(help=f"For files that record none: {options.COSMOLOGIES}.")
+    ] = "planck18",
+    column: options.Column = None,
 ) -> None:
     """Turn simulation files into a table of galaxies and their features."""
     options.start_jax()
-    from bhjax import galaxies
+    from bhjax import galaxies, storage
     from bhjax.cosmology import Cosmology
 
+    light: galaxies.Starlight | Path | None = starlight
+    with options.shared_columns(column) as names:
+        if starlight and names:
+            storage.check_output(output, inputs=[starlight])
+            light = galaxies.Starlight.read(starlight, columns=names)
     table = galaxies.features(
         files,
         output,
@@ -73,8 +81,8 @@ def features(
         smoothing=smoothing,
         min_particles=min_particles,
         min_stellar_mass=min_stellar_mass,
-        starlight=starlight,
-        cosmology=Cosmology.parse(cosmology or "planck18"),
+        starlight=light,
+        cosmology=Cosmology.parse(cosmology),
     )
     _report(table, output)
 

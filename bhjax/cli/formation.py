@@ -1,5 +1,6 @@
 """Commands that grow populations from seeds, and show both lines on them."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -40,7 +41,7 @@ def grow(
         raise InputError(f"{output}: the mergers and the galaxies need a file each")
     for path in options.files(output, galaxies):
         options.start(path, options.files(parameters))
-    from bhjax import formation, tables
+    from bhjax import formation, storage, tables
 
     for path in options.files(output, galaxies):
         tables.check_table_name(path)
@@ -58,10 +59,12 @@ def grow(
     print(grown)
     wanted = {output: grown.mergers, galaxies: grown.galaxies}
     tables_by_file = {file: table for file, table in wanted.items() if file and table is not None}
-    for file, table in tables_by_file.items():
-        if len(table):
-            table.save(file)
-            print(f"Wrote {file}")
+    filled = {file: table for file, table in tables_by_file.items() if len(table)}
+    with ExitStack() as together:  # neither replaces an earlier file until both are written
+        for file, table in filled.items():
+            table.save(together.enter_context(storage.atomic(file)))
+    for file in filled:
+        print(f"Wrote {file}")
     if empty := [str(file) for file, table in tables_by_file.items() if not len(table)]:
         raise InputError(f"{' and '.join(empty)}: not written, since this model gives no rows")
 

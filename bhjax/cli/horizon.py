@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bhjax.cli import options
-from bhjax.cli.mergers import Variant, given_or_bundled
+from bhjax.cli.mergers import Variant, read_channels
 
 
 def horizon(
@@ -29,6 +29,7 @@ def horizon(
     noise_curve: options.NoiseCurve = None,
     cosmology: options.Cosmology = None,
     volume: options.Volume = None,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Map the horizon and SNR in source mass and redshift, with catalogues drawn over them."""
@@ -36,9 +37,12 @@ def horizon(
     from bhjax import lisa
     from bhjax.population.channels import shared_cosmology
 
-    channels = given_or_bundled(catalogues, variant, options.cosmology(cosmology), volume)
+    universe = options.cosmology(cosmology)
+    with options.shared_columns(column) as names:
+        channels = read_channels(catalogues, universe, volume, names, variant, "fiducial")
+        detector = options.detector(noise_curve, confusion, published_phases, years, names)
     grid = lisa.snr_grid(
-        options.detector(noise_curve, confusion, published_phases, years),
+        detector,
         q=q,
         chi_1=chi_1,
         chi_2=chi_2,

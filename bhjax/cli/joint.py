@@ -16,12 +16,12 @@ Prior = Annotated[
 
 
 def paint(
-    model: Annotated[Path, Argument(help="An emulator from bhjax train.")],
+    model: options.Model,
     galaxies: Annotated[Path, Argument(help="A table with id and the model's features.")],
     pairs: Annotated[Path, Argument(help="A table of galaxy mergers: id1, id2 and redshift.")],
     output: options.Table,
     volume: options.Volume = None,
-    occupation: Annotated[float, Option(help="The share of galaxies with a black hole.")] = 1.0,
+    occupation: options.Occupation = 1.0,
     occupation_mass: Annotated[
         float, Option(help="The stellar mass in Msun at which that share is halved.")
     ] = 0.0,
@@ -35,17 +35,23 @@ def paint(
     masses: Annotated[str, Option(help="drawn, mean, simulated or filled.")] = "drawn",
     draws: Annotated[int, Option(help="Rows for each pair.")] = 1,
     cosmology: options.Cosmology = None,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Turn a simulation's galaxy mergers into a catalogue of black-hole mergers."""
     options.start(output, [model, galaxies, pairs])
     from bhjax import emulator, joint, status, tables
+    from bhjax.galaxies.table import as_table
+    from bhjax.joint.pairs import pair_table
 
     tables.check_table_name(output)
+    loaded = emulator.load(model)
+    with options.shared_columns(column) as names:
+        hosts, mergers = as_table(galaxies, loaded.features, names), pair_table(pairs, names)
     painted = joint.paint(
-        emulator.load(model),
-        galaxies,
-        pairs,
+        loaded,
+        hosts,
+        mergers,
         volume=volume,
         occupation=occupation,
         occupation_mass=occupation_mass,
@@ -71,7 +77,12 @@ def joint(
     output: options.Folder,
     catalogues: Catalogues = None,
     galaxies: Annotated[
-        list[Path] | None, Option(help="Twice: the galaxy table of each catalogue, in order.")
+        list[Path] | None,
+        Option(
+            "--galaxies",
+            "--populations",
+            help="Twice: the galaxy table of each catalogue, in order.",
+        ),
     ] = None,
     volume: Annotated[
         float | None, Option(help="Of the survey at each redshift, in comoving Mpc^3.")
@@ -79,17 +90,20 @@ def joint(
     tau: Annotated[float | None, Option(help="As measured; by default Planck's.")] = None,
     tau_error: Annotated[float | None, Option(help="Its standard error.")] = None,
     cosmic_variance: Annotated[float, Option(help="A relative scatter of each count.")] = 0.0,
-    clumping: Annotated[float, Option(help="The clumping factor of the gas.")] = 5.0,
+    clumping: options.Clumping = 5.0,
     duty_cycle: Prior = None,
     escape_fraction: Prior = None,
     stellar_escape_fraction: Prior = None,
     draws: options.Draws = 2000,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Infer the mixture from LISA's events, counts of faint black holes and tau together."""
     inputs = [events, counts, *(catalogues or ()), *(galaxies or ())]
     options.start(output, [], folder=True)
-    from bhjax import joint, population
+    from bhjax import joint, population, tables
+    from bhjax.galaxies import read_table
+    from bhjax.joint.counts import UNITS
 
     if output.exists() and events.exists() and output.samefile(events):
         raise InputError(f"{output}: it would replace that folder's results; choose another")
@@ -101,11 +115,15 @@ def joint(
     numbers = {k: options.numbers(k.replace("_", "-"), text) for k, text in ranges.items() if text}
     measured: dict[str, Any] = {"tau": tau, "tau_error": tau_error}
     observed = population.read_events(events)
+    with options.shared_columns(column) as names:
+        counted = tables.read_table(counts, UNITS, names)
+        channels = read_channels(catalogues, observed.cosmology, None, names)
+        populations = [read_table(file, columns=names) for file in galaxies or ()]
     posterior = joint.infer(
         observed,
-        counts,
-        read_channels(catalogues or [], observed.cosmology, None),
-        galaxies or None,
+        counted,
+        channels,
+        populations or None,
         priors={name: each[0] if len(each) == 1 else each for name, each in numbers.items()},
         volume=volume,
         cosmic_variance=cosmic_variance,

@@ -11,6 +11,7 @@ from bhjax.errors import InputError
 if TYPE_CHECKING:
     from bhjax.cosmology import Cosmology
     from bhjax.population import Channel, Events
+    from bhjax.tables import Columns
 
 Catalogues = Annotated[
     list[Path] | None,
@@ -24,33 +25,32 @@ SamplingError = Annotated[bool, Option(help="Allow for the catalogues' being fin
 
 
 def read_channels(
-    paths: list[Path], cosmology: "Cosmology | None", volume: float | None
+    paths: list[Path] | None,
+    cosmology: "Cosmology | None",
+    volume: float | None,
+    names: "Columns",
+    variant: str | None = None,
+    default: str | None = None,
 ) -> list["Channel"]:
-    """Read catalogues, named by their files."""
-    from bhjax import population
+    """Read catalogues, named by their files; or else the bundled pair of any variant or default."""
+    from bhjax import population, tables
 
-    distinct = len({path.stem for path in paths}) == len(paths)
+    if not paths:
+        chosen = variant or default
+        return [*population.bundled_channels(chosen, cosmology)] if chosen else []
+    if variant is not None:
+        raise InputError("--variant chooses among the bundled catalogues; give it or your own")
+    distinct = len({tables.stem(path) for path in paths}) == len(paths)
     return [
         population.read_catalogue(
-            path, name=None if distinct else str(path), cosmology=cosmology, volume=volume
+            path,
+            columns=names,
+            name=None if distinct else str(path),
+            cosmology=cosmology,
+            volume=volume,
         )
         for path in paths
     ]
-
-
-def given_or_bundled(
-    catalogues: list[Path] | None,
-    variant: str | None,
-    cosmology: "Cosmology | None",
-    volume: float | None,
-) -> list["Channel"]:
-    """Read the catalogues, or without any, a bundled pair."""
-    from bhjax import population
-
-    if catalogues and variant is not None:
-        raise InputError("--variant chooses among the bundled catalogues; give it or your own")
-    channels = read_channels(catalogues or [], cosmology, volume)
-    return channels or [*population.bundled_channels(variant or "fiducial", cosmology)]
 
 
 def forecast(
@@ -73,6 +73,7 @@ def forecast(
     flexible: Flexible = False,
     sampling_error: SamplingError = True,
     draws: options.Draws = 10_000,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Simulate LISA observing a mixture of channels, by default an even one, and infer it."""
@@ -81,8 +82,10 @@ def forecast(
     options.start(output, [], folder=True)
     from bhjax import population
 
-    channels = given_or_bundled(catalogues, variant, options.cosmology(cosmology), volume)
-    detector = options.detector(noise_curve, confusion, published_phases, years)
+    universe = options.cosmology(cosmology)
+    with options.shared_columns(column) as names:
+        channels = read_channels(catalogues, universe, volume, names, variant, "fiducial")
+        detector = options.detector(noise_curve, confusion, published_phases, years, names)
     survey = population.Survey(detector, threshold=threshold, noise=noise, recipe=recipe)
     weights = options.numbers("alpha", alpha) or [1 / len(channels)] * len(channels)
     posterior = population.forecast(
@@ -99,7 +102,11 @@ def forecast(
 
 
 def _read_events(
-    path: Path, prior: str | None, cosmology: "Cosmology | None", survey: dict[str, Any]
+    path: Path,
+    prior: str | None,
+    cosmology: "Cosmology | None",
+    survey: dict[str, Any],
+    names: "Columns",
 ) -> "Events":
     """Read our own file, which must agree with any stated survey; or else samples."""
     from bhjax import lisa, population
@@ -109,9 +116,9 @@ def _read_events(
     if not is_events_file(path):
         rules = {name: stated.pop(name) for name in ("threshold", "noise") if name in stated}
         if "noise_curve" in stated:
-            stated["noise_curve"] = lisa.read_noise_curve(stated["noise_curve"])
+            stated["noise_curve"] = lisa.read_noise_curve(stated["noise_curve"], columns=names)
         own = population.Survey(lisa.Detector(**stated), **rules)
-        return population.from_samples(path, own, prior=prior, cosmology=cosmology)
+        return population.from_samples(path, own, columns=names, prior=prior, cosmology=cosmology)
     events = population.read_events(path)
     if prior is not None or "noise_curve" in stated:
         raise InputError(
@@ -133,6 +140,7 @@ def infer(
     ],
     output: options.Folder,
     catalogues: Catalogues = None,
+    variant: Variant = None,
     prior: Annotated[
         str | None,
         Option(help="Of the samples, such as detector-masses,euclidean,aligned-spins."),
@@ -144,7 +152,8 @@ def infer(
     noise: Annotated[str | None, Option(help="none, detector or lensing (the default).")] = None,
     confusion: Annotated[bool | None, Option(help="By default, with confusion noise.")] = None,
     published_phases: Annotated[
-        bool | None, Option("--published-phases", help="As in LAL.")
+        bool | None,
+        Option("--published-phases", help="Use the mode phases of LAL, lisabeta and bbhx."),
     ] = None,
     noise_curve: options.NoiseCurve = None,
     cosmology: options.Cosmology = None,
@@ -152,12 +161,14 @@ def infer(
     flexible: Flexible = False,
     sampling_error: SamplingError = True,
     draws: options.Draws = 10_000,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Infer the mixture of channels from events. Mock events carry their survey."""
     options.start(output, [], folder=True)
     from bhjax import population
     from bhjax.population.builtin import channels_for
+    from bhjax.population.events import is_events_file
 
     survey: dict[str, Any] = {"years": years, "threshold": threshold, "noise": noise}
     survey |= {
@@ -166,11 +177,18 @@ def infer(
         "noise_curve": noise_curve,
     }
     universe = options.cosmology(cosmology)
-    observed = _read_events(events, prior, universe, survey)
-    if observed.samples is not None and output.exists() and output.samefile(events):
+    if (
+        events.is_dir()
+        and output.exists()
+        and output.samefile(events)
+        and not is_events_file(events)
+    ):
         raise InputError(f"{output}: the results would be taken for events; choose another folder")
-    universe = universe or observed.cosmology
-    channels = read_channels(catalogues or [], universe, volume) or channels_for(observed, universe)
+    with options.shared_columns(column) as names:
+        observed = _read_events(events, prior, universe, survey, names)
+        universe = universe or observed.cosmology
+        channels = read_channels(catalogues, universe, volume, names, variant)
+    channels = channels or [*channels_for(observed, universe)]
     posterior = population.infer(
         observed, channels, flexible=flexible, sampling_error=sampling_error, draws=draws, seed=seed
     )
@@ -186,8 +204,13 @@ def study(
     catalogues: Catalogues = None,
     others: Annotated[
         list[Path] | None,
-        Option("--other", help="Twice: the true pair of a mismatch, by default bundled SN-delays."),
+        Option(
+            "--others",
+            "--other",
+            help="Twice: the true pair of a mismatch, by default bundled SN-delays.",
+        ),
     ] = None,
+    variant: Variant = None,
     mocks: Annotated[int, Option(help="For each number of events.")] = 500,
     events: Annotated[str | None, Option(metavar="N,N,...", help="In a mock.")] = None,
     years: options.Years = 4.0,
@@ -199,6 +222,7 @@ def study(
     noise_curve: options.NoiseCurve = None,
     cosmology: options.Cosmology = None,
     volume: options.Volume = None,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Repeat a study of Toubiana et al. 2021 on many mock missions, or check the calibration."""
@@ -206,13 +230,16 @@ def study(
     from bhjax import population
 
     universe = options.cosmology(cosmology)
-    channels = read_channels(catalogues or [], universe, volume)
-    detector = options.detector(noise_curve, confusion, published_phases, years)
+    with options.shared_columns(column) as names:
+        default = "fiducial" if universe else None
+        channels = read_channels(catalogues, universe, volume, names, variant, default)
+        true_pair = read_channels(others, universe, volume, names)
+        detector = options.detector(noise_curve, confusion, published_phases, years, names)
     found = population.study(
         name,
-        channels or (population.bundled_channels(cosmology=universe) if universe else None),
+        channels or None,
         population.Survey(detector, threshold=threshold, noise=noise, recipe=recipe),
-        others=read_channels(others or [], universe, volume) or None,
+        others=true_pair or None,
         mocks=mocks,
         events=options.numbers("events", events),
         seed=seed,
@@ -230,13 +257,15 @@ def detect(
     noise_curve: options.NoiseCurve = None,
     cosmology: options.Cosmology = None,
     volume: options.Volume = None,
+    column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
     """Count a catalogue's mergers above SNR 10 and 20, and find their errors."""
     options.start(output, [], folder=True)
     from bhjax import population
 
-    (channel,) = read_channels([catalogue], options.cosmology(cosmology), volume)
-    detector = options.detector(noise_curve, confusion, published_phases, years)
+    with options.shared_columns(column) as names:
+        (channel,) = read_channels([catalogue], options.cosmology(cosmology), volume, names)
+        detector = options.detector(noise_curve, confusion, published_phases, years, names)
     census = population.detect(channel, population.Survey(detector, noise=noise), seed=seed)
     options.report(census, output, options.files(catalogue, noise_curve))

@@ -1,19 +1,32 @@
 """Options that several commands share, and the objects that they describe."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
+from bhjax import launch
 from bhjax.errors import InputError
 
 if TYPE_CHECKING:
     from bhjax.cosmology import Cosmology as Universe
     from bhjax.lisa import Detector
+    from bhjax.tables import Columns
 
 Table = Annotated[Path, Option("--output", "-o", help="The table to write, .csv or .h5.")]
 Folder = Annotated[Path, Option("--output", "-o", help="The folder to write to.")]
+Column = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="OURS=THEIRS",
+        help="Read a column under our name, as in redshift=z or 'mass_1_source=m1 [kg]'. It may be "
+        "repeated. FILE:OURS=THEIRS is for one file.",
+    ),
+]
 Seed = Annotated[int, Option(help="Of every random draw.")]
 Years = Annotated[float, Option(help="The length of the mission; it sets the confusion noise.")]
 Confusion = Annotated[bool, Option(help="Add the noise of unresolved Galactic binaries.")]
@@ -23,22 +36,23 @@ PublishedPhases = Annotated[
 NoiseCurve = Annotated[
     Path | None, Option(help="A table of frequency and sensitivity (or psd_a) to use for SciRD.")
 ]
+COSMOLOGIES = "planck18, planck15, or such as hubble_constant=70,omega_matter=0.3"
 Cosmology = Annotated[
     str | None,
-    Option(
-        help="planck18, planck15, or such as hubble_constant=70,omega_matter=0.3. By default, any "
-        "that the input records, or else planck18."
-    ),
+    Option(help=f"{COSMOLOGIES}. By default, any that the input records, or else planck18."),
 ]
 Channel = Annotated[str, Option(help="light or heavy seeds.")]
 Variant = Annotated[str, Option(help="Of the formation model: fiducial or sn-delays.")]
 Volume = Annotated[
-    float | None, Option(help="The comoving volume in Mpc^3 of catalogues without weights.")
+    float | None, Option(help="The comoving volume in Mpc^3 of tables without weights.")
 ]
 Noise = Annotated[str, Option(help="none, detector, or lensing (detector noise and lensing).")]
 Recipe = Annotated[str, Option(help="default, or paper to scatter events as Toubiana et al. did.")]
 Threshold = Annotated[float, Option(help="The SNR above which a merger is detected.")]
-Draws = Annotated[int, Option(help="NUTS draws in each of four chains.")]
+Draws = Annotated[int, Option(min=20, max=2_500_000, help="NUTS draws in each of four chains.")]
+Occupation = Annotated[float, Option(help="The share of galaxies with a black hole.")]
+Clumping = Annotated[float, Option(help="The clumping factor of the gas.")]
+Model = Annotated[Path, Argument(help="An emulator from bhjax train.")]
 
 
 def start_jax() -> None:
@@ -49,6 +63,7 @@ def start_jax() -> None:
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         jax.config.update("jax_compilation_cache_dir", str(user_cache_path("bhjax")))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+    launch.join()
 
 
 def start(output: Path, inputs: list[Path], folder: bool = False) -> None:
@@ -67,6 +82,32 @@ def numbers(name: str, text: str | None) -> Any:
         raise InputError(f"--{name} takes numbers with commas between, not {text!r}") from error
 
 
+def columns(entries: list[str] | None) -> dict[str, str]:
+    """Return the names that ``--column`` maps, for a command that reads one kind of table."""
+    names: dict[str, str] = {}
+    for entry in entries or ():
+        ours, _, theirs = (part.strip() for part in entry.partition("="))
+        if not (ours and theirs):
+            raise InputError(f"--column takes OURS=THEIRS, such as redshift=z, not {entry!r}")
+        if names.setdefault(ours, theirs) != theirs:
+            raise InputError(f"--column gives {ours} twice; for one file, write FILE:{entry}")
+    return names
+
+
+@contextmanager
+def shared_columns(entries: list[str] | None) -> Iterator["Columns"]:
+    """Yield those names for all the tables that are read within, and refuse any that fit none."""
+    from bhjax.tables import SharedColumns
+
+    names = SharedColumns(columns(entries))
+    yield names
+    for ours in names.keys() - names.used:
+        raise InputError(
+            f"--column {ours}={names[ours]} fits no table that was given: the first name must be "
+            "one of ours for it, and the second one of its columns"
+        )
+
+
 def cosmology(text: str | None) -> "Universe | None":
     """Return the cosmology that an option describes, if it was given."""
     from bhjax.cosmology import Cosmology
@@ -79,13 +120,14 @@ def detector(
     confusion: bool,
     published_phases: bool,
     years: float,
+    names: "Columns" = None,
     resolution: int = 1,
 ) -> "Detector":
     """Return the detector that the options describe."""
     from bhjax import lisa
 
     return lisa.Detector(
-        noise_curve=None if noise_curve is None else lisa.read_noise_curve(noise_curve),
+        noise_curve=lisa.read_noise_curve(noise_curve, columns=names) if noise_curve else None,
         confusion=confusion,
         published_phases=published_phases,
         years=years,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from bhjax import status, tables
 from bhjax.batching import in_threads, namespace
 from bhjax.emulator.hosts import TARGETS, feature_values, find_columns
 from bhjax.emulator.model import Emulator, Noise
-from bhjax.errors import InputError
 from bhjax.galaxies.columns import UNITS
 from bhjax.galaxies.table import as_table, read_chunks
 from bhjax.progress import track
@@ -25,12 +25,11 @@ def features_of(
     model: Emulator, table: Table, traced: Mapping[str, Any] | None = None
 ) -> tuple[Any, np.ndarray]:
     """Return the features, some of which may be ``traced``; and which rows had to be replaced."""
-    for name, theirs in zip(model.features, find_columns(table, model.features), strict=True):
-        units = model.units.get(name), table.units.get(theirs)
-        if all(units) and not tables.same_unit(*map(str, units)):
-            raise InputError(
-                f"{table.origin}: {theirs} is in {units[1]}, but the model learnt it in {units[0]}"
-            )
+    learnt = {
+        theirs: table.in_unit(theirs, table.units.get(theirs), model.units.get(name))
+        for name, theirs in zip(model.features, find_columns(table, model.features), strict=True)
+    }
+    table = replace(table, columns=learnt)
     values, invalid = feature_values(table, model.features)
     invalid |= np.isnan(values).all(axis=1)
     values[invalid] = model.predictor.mean.scaling.low
@@ -92,14 +91,21 @@ def populate(model: Emulator, galaxies: Any, *, seed: int = 0, interval: float =
 
 
 def populate_file(
-    model: Emulator, galaxies: PathLike, output: PathLike, *, seed: int = 0, interval: float = 0.9
+    model: Emulator,
+    galaxies: PathLike,
+    output: PathLike,
+    *,
+    columns: tables.Columns = None,
+    seed: int = 0,
+    interval: float = 0.9,
 ) -> dict[str, int]:
     """Do as ``populate`` from one file to another, a chunk at a time; count each status."""
     check_output(output, inputs=[galaxies])
     noise, counts = Noise(seed), Counter[str]()
 
     def chunks() -> Iterator[Table]:
-        for chunk in track(read_chunks(galaxies, _CHUNK, model.features), None, "Populating"):
+        given = read_chunks(galaxies, _CHUNK, model.features, columns)
+        for chunk in track(given, None, "Populating"):
             chunk = _populated(model, chunk, noise, seed, interval, None)
             counts.update(status.counts(chunk["status"]))
             yield chunk

@@ -69,12 +69,12 @@ class Starlight:
         return cls(np.array(FIT_AGES), metallicity, powers @ _FIT_UV, powers @ _FIT_IONIZING)
 
     @classmethod
-    def read(cls, file: PathLike) -> "Starlight":
+    def read(cls, file: PathLike, *, columns: tables.Columns = None) -> "Starlight":
         """Read a table with a row for every pair of ``age`` and ``metallicity``.
 
         Its other columns are ``uv_luminosity`` and ``ionizing_rate``. None is a logarithm.
         """
-        table = tables.read_table(file, _UNITS)
+        table = tables.read_table(file, _UNITS, columns)
         if missing := [name for name in _UNITS if name not in table]:
             raise InputError(f"{file}: a table of starlight needs {', '.join(missing)}")
         values = {name: table.numbers(name) for name in _UNITS}

@@ -12,7 +12,7 @@ from bhjax.batching import is_traced
 from bhjax.errors import InputError, require_within
 from bhjax.galaxies.columns import UNITS
 from bhjax.storage import PathLike
-from bhjax.tables import Table
+from bhjax.tables import Columns, Table
 from bhjax.tables.table import plain_name
 
 DEFAULT_EFFICIENCY = 0.1  # radiative, where nothing states one
@@ -67,25 +67,32 @@ def efficiency_of(table: Table, given: float | None = None) -> float | None:
     return float(given)
 
 
-def _known(features: Iterable[str]) -> dict[str, str | None]:
-    return {**UNITS, **{name: UNITS.get(name) for name in map(plain_name, features)}}
+def _known(features: Iterable[str], columns: Columns) -> dict[str, str | None]:
+    """Return our columns and these features. Any name that the user maps may be a feature."""
+    names = map(plain_name, (*features, *(columns or ())))
+    return {**UNITS, **{name: UNITS.get(name) for name in names}}
 
 
-def read_table(file: PathLike) -> Table:
-    """Read a CSV or HDF5 table with a row for each galaxy."""
-    return as_table(file)
+def read_table(file: Any, *, columns: Columns = None) -> Table:
+    """Read a file, dict, DataFrame or astropy table with a row for each galaxy.
+
+    ``columns`` maps our names to the table's: ``{"stellar_mass": "Mstar [1e10 Msun]"}``.
+    """
+    return as_table(file, columns=columns)
 
 
-def read_chunks(file: PathLike, size: int, features: Iterable[str] = ()) -> Iterator[Table]:
+def read_chunks(
+    file: PathLike, size: int, features: Iterable[str] = (), columns: Columns = None
+) -> Iterator[Table]:
     """Read a galaxy table ``size`` rows at a time."""
-    for chunk in tables.read_chunks(file, _known(features), size):
+    for chunk in tables.read_chunks(file, _known(features, columns), size, columns):
         # Later rows of a sorted file may all be very small.
         yield chunk if chunk.first_row else _check_units(chunk)
 
 
-def as_table(galaxies: Any, features: Iterable[str] = ()) -> Table:
+def as_table(galaxies: Any, features: Iterable[str] = (), columns: Columns = None) -> Table:
     """Return a table from one of ours, a file's name, a dict, or a pandas or astropy table."""
-    table = tables.as_table(galaxies, _known(features))
+    table = tables.read_table(galaxies, _known(features, columns), columns)
     units = {name: UNITS[name] for name in table.columns if UNITS.get(name)}
     return _check_units(replace(table, units=table.units | units))
 

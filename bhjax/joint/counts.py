@@ -42,7 +42,7 @@ class Expected(NamedTuple):
 
 def read_bins(given: Any, volume: float | None) -> Bins:
     """Take a table with ``redshift``, ``magnitude_low``, ``magnitude_high`` and any ``volume``."""
-    table = tables.as_table(given, UNITS)
+    table = tables.read_table(given, UNITS)
     table.require_columns(["redshift", "magnitude_low", "magnitude_high"])
     require_within("the number of bins", len(table), 1, BIN_LIMIT)
     if ("volume" in table) == (volume is not None):

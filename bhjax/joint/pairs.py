@@ -45,9 +45,9 @@ def _rows_of(pairs: Table, name: str, galaxies: Table) -> np.ndarray:
     return order[first]
 
 
-def pair_table(given: Any) -> Table:
+def pair_table(given: Any, columns: tables.Columns = None) -> Table:
     """Return the pairs as a table."""
-    return tables.as_table(given, _UNITS)
+    return tables.read_table(given, _UNITS, columns)
 
 
 def read_pairs(given: Any, galaxies: Table, volume: Any) -> Pairs:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -17,8 +18,7 @@ from bhjax.errors import InputError
 from bhjax.lisa import response
 from bhjax.lisa.orbit import wave_frame
 from bhjax.pytree import pytree
-from bhjax.storage import PathLike
-from bhjax.tables import Table, read_table
+from bhjax.tables import Columns, Table, read_table
 
 _UNITS = {"frequency": "Hz", **dict.fromkeys(["sensitivity", "psd_a", "psd_e", "psd_t"], "1 / Hz")}
 _UNUSED = 1e30  # times the noise of A, for a channel that is not given
@@ -58,9 +58,11 @@ class NoiseCurve:
         return jnp.exp(jnp.stack([jnp.interp(at, self.log_frequency, row) for row in self.log_psd]))
 
 
-def read_noise_curve(file: PathLike, *, arm_length: float = 2.5e9) -> NoiseCurve:
-    """Read a table with the columns of ``NoiseCurve.from_columns``."""
-    return _from_table(read_table(file, _UNITS), arm_length)
+def read_noise_curve(
+    file: Any, *, columns: Columns = None, arm_length: float = 2.5e9
+) -> NoiseCurve:
+    """Read a table with the columns of ``NoiseCurve.from_columns``; ``columns`` maps names."""
+    return _from_table(read_table(file, _UNITS, columns), arm_length)
 
 
 def _power_in_a_and_e(direction: Array, _: None) -> Array:

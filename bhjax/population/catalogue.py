@@ -1,8 +1,8 @@
 """A channel given as weighted rows."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -25,7 +25,7 @@ from bhjax.pytree import pytree, static
 from bhjax.randomness import systematic
 from bhjax.results import Tabular
 from bhjax.storage import PathLike
-from bhjax.tables import Table, read_table
+from bhjax.tables import Columns, Table, read_table, stem
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -185,23 +185,26 @@ def _fingerprints(mergers: Mergers) -> np.ndarray:
 
 
 def read_catalogue(
-    file: PathLike,
+    file: Any,
     *,
+    columns: Columns = None,
     name: str | None = None,
     cosmology: Cosmology | None = None,
     volume: float | None = None,
 ) -> Catalogue:
     """Read a table with the columns of ``Catalogue.from_columns``, or one of Barausse's files.
 
+    A dict, DataFrame or astropy table serves too. ``columns`` maps our names to the table's.
     The name defaults to the file's, and the cosmology to any that it records, or else Planck 2018.
     Any bad row is an error, since it would change the rate.
     """
-    table = read_table(file, _UNITS, bare=_BARAUSSE)
+    table = read_table(file, _UNITS, columns, _BARAUSSE)
     if tuple(table.columns) == _BARAUSSE:
         table = _with_aligned_spins(table)
     require_columns(table.columns, table.origin)
     cosmology = cosmology or Cosmology.recorded(table.settings)
-    return Catalogue.from_table(table, name or Path(file).stem, cosmology, volume)
+    name = name or (stem(file) if isinstance(file, str | os.PathLike) else "catalogue")
+    return Catalogue.from_table(table, name, cosmology, volume)
 
 
 def _with_aligned_spins(table: Table) -> Table:

@@ -17,7 +17,7 @@ from bhjax.population.measurement import coordinates
 from bhjax.population.priors import CHOICES, log_prior, parse_prior
 from bhjax.population.samples import Samples
 from bhjax.population.survey import Survey
-from bhjax.tables import Table
+from bhjax.tables import Columns, Table
 from bhjax.tables.table import ROW_LIMIT
 
 _UNITS = UNITS | {"event": "", "ln_prior": "", "weight": ""}
@@ -26,7 +26,7 @@ _FRAMES = {"mass_1_detector": "detector-masses", "mass_1_source": "source-masses
 _DISTANCES = {"luminosity_distance": "distance", "redshift": "redshift"}
 
 
-def _tables(given: Any) -> Iterator[tuple[str, Table]]:
+def _tables(given: Any, columns: Columns) -> Iterator[tuple[str, Table]]:
     """Yield each table, with the name that it gives an event."""
     if isinstance(given, str | os.PathLike):
         path = Path(given)
@@ -37,13 +37,14 @@ def _tables(given: Any) -> Iterator[tuple[str, Table]]:
         if not files:
             raise InputError(f"{path}: no events.h5, and no tables of samples")
         for file in files:
-            yield Path(file.name.removesuffix(".gz")).stem, tables.read_table(file, _UNITS)
+            yield tables.stem(file), tables.read_table(file, _UNITS, columns)
     elif isinstance(given, Mapping) and all(
         hasattr(each, "items") and np.ndim(each) != 1 for each in given.values()
     ):
-        yield from ((str(name), tables.from_columns(each, _UNITS)) for name, each in given.items())
+        for name, each in given.items():
+            yield str(name), tables.read_table(each, _UNITS, columns)
     else:
-        yield "1", tables.as_table(given, _UNITS)
+        yield "1", tables.read_table(given, _UNITS, columns)
 
 
 def _prior_names(table: Table, prior: str | None) -> list[str]:
@@ -88,6 +89,7 @@ def from_samples(
     samples: Any,
     survey: Survey | None = None,
     *,
+    columns: Columns = None,
     prior: str | None = None,
     cosmology: Cosmology | None = None,
 ) -> Events:
@@ -96,13 +98,14 @@ def from_samples(
     Args:
         samples: A table with a column ``event``, as a file, dict or DataFrame; a folder with a
             table for each event; or a dict of tables by name. Rows may have a ``weight``.
+        columns: For some of our names, the tables' own.
         prior: What the samples were drawn under, as ``"detector-masses,euclidean,aligned-spins"``.
             Or give a column ``ln_prior``, its density in the table's own columns.
         cosmology: In which any redshifts and source masses were worked out.
     """
     names: list[str] = []
     parts, total = [], 0
-    for name, table in _tables(samples):
+    for name, table in _tables(samples, columns):
         labels, owner = np.array([name]), np.zeros(len(table), int)
         if "event" in table:
             text = table["event"].astype(str)
@@ -125,11 +128,11 @@ def from_samples(
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"the event {twice} is in two tables; it must be counted once")
-    columns = [np.concatenate(each) for each in zip(*parts, strict=True)]
-    if not parts or not len(columns[2]):
+    arrays = [np.concatenate(each) for each in zip(*parts, strict=True)]
+    if not parts or not len(arrays[2]):
         raise InputError("no event has a usable sample")
-    order = np.argsort(columns[2], kind="stable")
-    joined = Samples(*(column[order] for column in columns))
+    order = np.argsort(arrays[2], kind="stable")
+    joined = Samples(*(column[order] for column in arrays))
     file = Path(samples) if isinstance(samples, str | os.PathLike) else None
     measured, unknown = joined.summarize(len(names))[0], np.full(len(names), np.nan)
     return Events(measured, unknown, survey or Survey(), None, file, joined, tuple(names))

@@ -14,7 +14,7 @@ from bhjax.reionization.history import History
 from bhjax.reionization.ionization import CASE_A, ionize
 from bhjax.reionization.snapshots import Snapshot, reduce_tables
 from bhjax.reionization.spectrum import MEAN_QUASAR, Spectrum, light
-from bhjax.tables import Table
+from bhjax.tables import Columns, Table
 
 _LATEST_END = 6.0  # the default of ionized_below, unless the tables reach lower
 _RANGES = dict.fromkeys(
@@ -79,6 +79,7 @@ def _escaping(emissivity: dict[str, Any], parameters: dict[str, Any]) -> dict[st
 def reionize(
     tables: Any,
     *,
+    columns: Columns = None,
     volume: Any = None,
     redshifts: Sequence[float] | None = None,
     efficiency: Any = None,
@@ -99,6 +100,7 @@ def reionize(
 
     Args:
         tables: Tables, dicts or files' names, with ``bh_mdot`` and ``redshift``.
+        columns: For some of our names, the tables' own.
         volume: In comoving Mpc³, for tables with no ``weight``.
         redshifts: One for each table, if they have no such column.
         efficiency: η in L = η Ṁ c². By default, each table's own, or else 0.1.
@@ -127,7 +129,7 @@ def reionize(
     if ionized_below is not None:
         require_within("ionized_below", ionized_below, 0, 30)
 
-    snapshots, bad_rows = reduce_tables(tables, redshifts, volume, efficiency, spectrum)
+    snapshots, bad_rows = reduce_tables(tables, redshifts, volume, efficiency, spectrum, columns)
     recorded = ((each.origin, {"cosmology": each.cosmology}) for each in snapshots.values())
     cosmology = cosmology or Cosmology.agreed(recorded)
     redshift = np.array(list(snapshots))

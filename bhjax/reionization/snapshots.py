@@ -9,11 +9,17 @@ import numpy as np
 
 from bhjax.batching import is_traced, namespace
 from bhjax.errors import InputError, require_within
-from bhjax.galaxies.table import DEFAULT_EFFICIENCY, efficiency_of, read_chunks, traced_apart
+from bhjax.galaxies.table import (
+    DEFAULT_EFFICIENCY,
+    as_table,
+    efficiency_of,
+    read_chunks,
+    traced_apart,
+)
 from bhjax.reionization.counts import MAGNITUDES, MASSES
 from bhjax.reionization.spectrum import Spectrum, light, magnitude
 from bhjax.status import Status
-from bhjax.tables import Table
+from bhjax.tables import Columns, Table
 
 REDSHIFT_LIMIT = 1000
 # Ionizing photons/s for 1 M☉ of new stars a year (Robertson et al. 2015, arXiv:1502.02024).
@@ -37,12 +43,12 @@ class Snapshot:
         self.sums = {name: self.sums.get(name, 0) + value for name, value in sums.items()}
 
 
-def _chunks(given: Any) -> Iterator[tuple[Table, dict[str, Any]]]:
+def _chunks(given: Any, names: Columns) -> Iterator[tuple[Table, dict[str, Any]]]:
     """Yield pieces of a table, and the columns that JAX is tracing, which zeros stand in for."""
     if isinstance(given, str | os.PathLike):
-        yield from ((chunk, {}) for chunk in read_chunks(given, _CHUNK))
+        yield from ((chunk, {}) for chunk in read_chunks(given, _CHUNK, columns=names))
         return
-    table, traced = traced_apart(given)
+    table, traced = traced_apart(as_table(given, columns=names) if names else given)
     if traced:
         yield table, traced
         return
@@ -153,6 +159,7 @@ def reduce_tables(
     volume: Any,
     efficiency: Any,
     spectrum: Spectrum,
+    names: Columns = None,
 ) -> tuple[dict[float, Snapshot], int]:
     """Return a snapshot for each rising redshift, and how many rows had a bad value."""
     if volume is not None:
@@ -165,7 +172,7 @@ def reduce_tables(
     bad_rows = 0
     for index, given in enumerate(tables):
         own: dict[float, Snapshot] = {}
-        for table, traced in _chunks(given):
+        for table, traced in _chunks(given, names):
             columns, bad = _columns(table, traced, volume)
             z = _redshifts(table, None if redshifts is None else float(redshifts[index]))
             bad_rows += int((bad | np.isnan(z)).sum())

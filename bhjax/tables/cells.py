@@ -6,12 +6,14 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)([ed][+-]?\d+)?|nan|inf|infinity)$"
 _WHOLE = r"^[+-]?\d+$"
 _WITH_POINT = r"(?i)^[+-]?\d*\.\d+([ed][+-]?\d+)?$"
 _WITH_COMMA = r"(?i)^([+-]?\d*),(\d+([ed][+-]?\d+)?)$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_FORMULA = r"(\s*[=+\-@]|[\t\r])"  # how one may start
 
 
 def matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:
@@ -28,7 +30,16 @@ def is_number(cells: Sequence[str]) -> np.ndarray:
 
 def is_missing(cells: pa.ChunkedArray) -> np.ndarray:
     """Say which cells are blank, or hold one of the usual marks of a missing value."""
-    return matches(cells, r"(?i)^(|nan|#?n/?a|null|none|-+)$")
+    return matches(cells, r"(?i)^(|nan|#?n/?a|<na>|null|none|-+)$")
+
+
+def masked_out(values: np.ndarray, hidden: ArrayLike) -> np.ndarray:
+    """Return a column in which the hidden cells are missing."""
+    if not np.any(hidden):
+        return values
+    if values.dtype.kind in "iu" and np.abs(values).max() > 2**53:  # ids that a float would round
+        values = values.astype(str).astype(object)
+    return np.where(hidden, "" if values.dtype == object else np.nan, values)
 
 
 def to_float(cells: pa.ChunkedArray) -> np.ndarray:
@@ -73,11 +84,19 @@ def typed(cells: pa.ChunkedArray) -> np.ndarray:
         if (matches(cells, _NUMBER) | blank).all():
             return to_float(cells)
     words = pc.dictionary_encode(cells.combine_chunks())  # so that a repeated word is stored once
-    return np.array(words.dictionary.to_pylist(), dtype=object)[np.asarray(words.indices)]
+    return np.array(from_text(words.dictionary), dtype=object)[np.asarray(words.indices)]
 
 
 def as_text(values: np.ndarray) -> pa.Array:
     """Return text that a spreadsheet will not run as a formula."""
     cells = pa.array(values, pa.string())
-    risky = matches(cells, r"^[=+\-@\t\r]") & ~matches(cells, _NUMBER)
+    risky = matches(cells, f"^'*{_FORMULA}")
+    if not risky.any():
+        return cells
+    risky &= ~matches(cells, _NUMBER)
     return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells)
+
+
+def from_text(cells: pa.Array) -> list[str]:
+    """Undo ``as_text``."""
+    return pc.replace_substring_regex(cells, f"^'('*{_FORMULA})", r"\1").to_pylist()

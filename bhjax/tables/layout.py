@@ -1,13 +1,18 @@
-"""Finds the header and the separator of a text table."""
+"""Finds the header, the separator and the units of a text table."""
 
 import csv
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, takewhile
 from typing import NamedTuple
+
+import yaml
 
 from bhjax.errors import InputError
 from bhjax.tables.cells import is_number
+from bhjax.tables.naming import Units, bare_name
 from bhjax.tables.table import plain_name
+from bhjax.tables.units import is_unit
 
 _SEPARATORS = ",;\t| "
 
@@ -32,22 +37,44 @@ def split_line(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(cell_reader([line], separator), [])]
 
 
-def find_layout(
-    start: list[str], known: Collection[str], bare: Sequence[str], origin: str
-) -> Layout:
-    """Find the header: of the lines above the data, the one that names the most known columns."""
+def _split_header(line: str, separator: str) -> list[str]:
+    """Return the names in a line. A unit in brackets stays with its name, spaces and all."""
+    names: list[str] = []
+    for cell in split_line(line.lstrip("#% "), separator):
+        inside = names and len(re.findall(r"[\[(]", names[-1])) > len(
+            re.findall(r"[\])]", names[-1])
+        )
+        if separator == " " and names and (inside or cell.startswith(("[", "("))):
+            names[-1] += f" {cell}"
+        else:
+            names.append(cell)
+    return names
+
+
+def find_layout(start: list[str], known: Units, bare: Sequence[str], origin: str) -> Layout:
+    """Find the header: of the lines above the data, the one that names the most known columns.
+
+    A file without one has the ``bare`` columns, or numbered ones if any of those is known.
+    """
     best, most = None, 1
+    numbered = any(re.fullmatch(r"column_\d+", name) for name in known)
     for index, line in enumerate(start):
-        splits = {separator: split_line(line.lstrip("#% "), separator) for separator in _SEPARATORS}
+        splits = {separator: _split_header(line, separator) for separator in _SEPARATORS}
         numbers = {separator: is_number(cells).sum() for separator, cells in splits.items()}
         separator = max(_SEPARATORS, key=lambda each: numbers[each])
         if not line.lstrip().startswith("#"):
-            if best is None and bare and numbers[separator] == len(bare) == len(splits[separator]):
-                return Layout(bare, separator, _first_number(start[:index], separator))
+            count = len(splits[separator])
+            if (
+                best is None
+                and numbers[separator] == count > 1
+                and (numbered or count == len(bare))
+            ):
+                header = bare if count == len(bare) else [f"column_{k + 1}" for k in range(count)]
+                return Layout(header, separator, _first_number(start[:index], separator))
             if best is not None and 2 * numbers[separator] > len(best.header):
                 break
         for separator, cells in reversed(splits.items()):
-            named = sum(plain_name(cell) in known for cell in cells)
+            named = sum(plain_name(cell) in known or bare_name(cell) in known for cell in cells)
             if named >= most:
                 best, most = Layout(cells, separator, index + 1), named
     if best is None:
@@ -59,11 +86,46 @@ def find_layout(
             f"{origin}: no line names the columns (such as {', '.join(islice(known, 3))}){other}. "
             f"It starts {first[:80]!r}"
         )
-    if start[0].startswith("# %ECSV") and any("unit:" in line for line in start[: best.first_line]):
-        raise InputError(
-            f"{origin}: its ECSV units would be ignored; save it in ours, without them"
-        )
     return best
+
+
+def astropy_units(lines: Iterable[str], origin: str) -> dict[str, str]:
+    """Return the units in the YAML with which astropy describes a table."""
+    try:
+        described = yaml.load("\n".join(lines), yaml.BaseLoader)  # which builds nothing but text
+        return {each["name"]: each["unit"] for each in described["datatype"] if each.get("unit")}
+    except (yaml.YAMLError, TypeError, KeyError, AttributeError) as error:
+        raise InputError(f"{origin}: astropy's description of its columns is damaged") from error
+
+
+def find_units(start: list[str], layout: Layout, origin: str) -> tuple[Layout, dict[str, str]]:
+    """Return the units in an ECSV header or in a row under the names, and where rows then start."""
+    if start[0].startswith("# %ECSV"):
+        comments = takewhile(lambda line: line.startswith("#"), start[1:])
+        return layout, astropy_units((line[2:].rstrip() for line in comments), origin)
+    below = (k for k in range(layout.first_line, len(start)) if start[k].strip())
+    if (index := next(below, None)) is None:
+        return layout, {}
+    cells = split_line(start[index].lstrip("# "), layout.separator)
+    units = [cell[1:-1] if re.fullmatch(r"\[.*\]|\(.*\)", cell) else cell for cell in cells]
+    if is_number([cell for cell in cells if cell != "1"]).any() or (
+        start[index].lstrip().startswith("#")
+        and not all(unit != cell or is_unit(unit) for unit, cell in zip(units, cells, strict=True))
+    ):
+        return layout, {}
+    measured = (
+        unit != cell or (is_unit(unit) and not is_unit(unit, ""))
+        for unit, cell in zip(units, cells, strict=True)
+    )
+    if not any(measured):
+        return layout, {}
+    if len(units) != len(layout.header):
+        raise InputError(
+            f"{origin}, line {index + 1}: there are {len(units)} units for {len(layout.header)} "
+            "columns. Give each column one, with - for none and no spaces inside"
+        )
+    stated = {name: unit for name, unit in zip(layout.header, units, strict=True) if unit}
+    return layout._replace(first_line=index + 1), stated
 
 
 def _first_number(preamble: list[str], separator: str) -> int:

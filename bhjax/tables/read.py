@@ -1,129 +1,77 @@
-"""Reads a table, as text or HDF5 by the file's name."""
+"""Reads a table: a file, as text or HDF5 by its name, or columns that are in memory."""
 
 import csv
 import gzip
-import re
-from collections.abc import Iterator, Mapping, Sequence
+import os
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote
-
-import h5py
-import numpy as np
+from typing import Any
 
 from bhjax.errors import InputError
-from bhjax.storage import HDF5_SUFFIXES, PathLike, open_hdf5, stored_settings
-from bhjax.tables.table import ROW_LIMIT, Table, own_name
+from bhjax.storage import HDF5_SUFFIXES, PathLike
+from bhjax.tables.convert import from_columns
+from bhjax.tables.hdf5 import read_hdf5
+from bhjax.tables.naming import Columns, Units, adopt, bare_name
+from bhjax.tables.table import ROW_LIMIT, Table, check_length
 from bhjax.tables.text import read_text
 
-Units = Mapping[str, str | None]
-# How other programs spell our units. Any other unit on a column that we use is refused.
-_SPELLINGS = {"rad": ("radian", "radians"), "s": ("seconds",)}
 
+def read_table(
+    given: Any, units: Units, columns: Columns = None, bare: Sequence[str] = ()
+) -> Table:
+    """Return the table in a file, a dict, a DataFrame, an astropy table or one of our own.
 
-def read_table(path: PathLike, units: Units, bare: Sequence[str] = ()) -> Table:
-    """Read a table.
-
-    ``units`` has the columns that the caller knows, which are found in any letter case, with the
-    unit that it expects of each, or None for any. ``bare`` names the columns of a text file that
-    has no header.
+    Args:
+        units: The columns that the caller knows, which are found in any letter case, with the
+            unit to convert each to, or None for any.
+        columns: For some of those, the table's own name, and after it any ``[unit]``.
+        bare: The columns of a text file that has no header.
     """
-    (table,) = read_chunks(path, units, None, bare)
+    if not isinstance(given, str | os.PathLike):
+        return adopt(given if isinstance(given, Table) else from_columns(given), units, columns)
+    (table,) = read_chunks(given, units, None, columns, bare)
     return table
 
 
 def read_chunks(
-    path: PathLike, units: Units, size: int | None, bare: Sequence[str] = ()
+    path: PathLike,
+    units: Units,
+    size: int | None,
+    columns: Columns = None,
+    bare: Sequence[str] = (),
 ) -> Iterator[Table]:
-    """Read a table ``size`` rows at a time. With no size it comes whole, up to the limit."""
+    """Read a file ``size`` rows at a time. With no size it comes whole, up to the limit."""
     path, count = Path(path), 0
     if not path.is_file():
         raise InputError(f"{path}: {'this is a folder' if path.is_dir() else 'no such file'}")
-    is_hdf5 = path.suffix.lower() in HDF5_SUFFIXES
-    for table in _read_hdf5(path, units, size) if is_hdf5 else _read_text(path, units, size, bare):
-        for name, found in table.units.items():
-            if (expected := units.get(name)) is None:
-                continue
-            if not same_unit(expected, found):
-                raise InputError(
-                    f"{path}: {name} is in {found}, and must be in {expected or 'no unit'}"
-                )
-        yield replace(table, first_row=count)
+    if path.suffix.lower() in HDF5_SUFFIXES:
+        chunks = read_hdf5(path, size)
+    else:
+        theirs = dict.fromkeys(bare_name(str(name)) for name in (columns or {}).values())
+        chunks = _read_text(path, {**units, **theirs, **units}, size, bare)
+    for table in chunks:
+        yield adopt(replace(table, first_row=count), units, columns)
         count += len(table)
     if count == 0:
         raise InputError(f"{path}: the table has no rows")
 
 
-def same_unit(ours: str, theirs: str) -> bool:
-    """Say whether two spellings name one unit."""
-    a, b = (re.sub(r"m_?sun", "solmass", each.lower().replace(" ", "")) for each in (ours, theirs))
-    return b in (a, *_SPELLINGS.get(a, ()))
-
-
-def _check_length(path: Path, rows: int, size: int | None) -> None:
-    if size is None and rows > ROW_LIMIT:
-        raise InputError(f"{path}: more than the limit of {ROW_LIMIT:,} rows")
+def stem(path: PathLike) -> str:
+    """Return a file's name without its format: ``light`` of ``light.csv.gz``."""
+    return Path(Path(path).name.removesuffix(".gz")).stem
 
 
 def _read_text(path: Path, known: Units, size: int | None, bare: Sequence[str]) -> Iterator[Table]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig", newline="") as lines:
-            chunks = read_text(lines, str(path), known, bare, size or ROW_LIMIT + 1)
-            for header, columns, numbers, malformed in chunks:
-                _check_length(path, len(numbers), size)
-                yield Table(_by_name(header, columns, known, path), str(path), numbers, malformed)
+            for table in read_text(lines, str(path), known, bare, size or ROW_LIMIT + 1):
+                if size is None:
+                    check_length(path, len(table))
+                yield table
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' or .h5") from error
-    except (OSError, EOFError, csv.Error) as error:
+    except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise InputError(f"{path}: cannot be read ({error})") from error
-
-
-def _by_name(
-    header: Sequence[str], columns: Sequence[np.ndarray], known: Units, path: Path
-) -> dict[str, np.ndarray]:
-    named: dict[str, np.ndarray] = {}
-    for index, (given, values) in enumerate(zip(header, columns, strict=True)):
-        if not given and values.dtype == object and not values.any():
-            continue  # an empty column, as a separator at the end of each line leaves
-        name = own_name(given, known) or f"column_{index + 1}"
-        if name in named:
-            raise InputError(f"{path}: two columns are named {name}")
-        named[name] = values
-    return named
-
-
-def _read_hdf5(path: Path, known: Units, size: int | None) -> Iterator[Table]:
-    """Read one dataset for each column, or one dataset of records, inside any lone groups."""
-    with open_hdf5(path) as file:
-        node = file
-        while isinstance(node, h5py.Group) and len(node) == 1:
-            node = next(iter(node.values()))
-        if isinstance(node, h5py.Group):
-            sets = {
-                unquote(name): each for name, each in node.items() if getattr(each, "ndim", 0) == 1
-            }
-            sizes = {len(each) for each in sets.values()}
-            units = {own_name(name, known): each.attrs.get("unit") for name, each in sets.items()}
-        else:
-            sets = {name: node.fields(name) for name in node.dtype.names or ()}
-            sizes, units = {node.size}, {}
-        if not sets or len(sizes) > 1:
-            raise InputError(f"{path}: it does not hold named columns that are all of one length")
-        (count,) = sizes
-        _check_length(path, count, size)
-        units = {
-            name: _decoded(np.array([unit], object))[0] for name, unit in units.items() if unit
-        }
-        for start in range(0, count, size or ROW_LIMIT):
-            arrays = [_decoded(each[start : start + (size or count)]) for each in sets.values()]
-            columns = _by_name(list(sets), arrays, known, path)
-            yield Table(columns, str(path), settings=stored_settings(file), units=units)
-
-
-def _decoded(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind not in "SO":
-        return values.astype(values.dtype.newbyteorder("="), copy=False)
-    return np.array(
-        [v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in values], object
-    )

@@ -13,6 +13,7 @@ from bhjax.errors import InputError
 from bhjax.status import LASTING, Status, describe, names
 from bhjax.storage import PathLike
 from bhjax.tables.cells import is_missing, to_float
+from bhjax.tables.units import converted
 from bhjax.tables.write import write_chunks
 
 ROW_LIMIT = 20_000_000
@@ -24,9 +25,11 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
-def own_name(name: str, units: Mapping[str, str | None]) -> str:
-    """Return our spelling of a column whose unit we know, and any other name as it is."""
-    return plain_name(name) if units.get(plain_name(name)) is not None else name
+def check_length(path: PathLike, rows: int) -> int:
+    """Return the number of rows in a file, unless they are too many to read at once."""
+    if rows > ROW_LIMIT:
+        raise InputError(f"{path}: more than the limit of {ROW_LIMIT:,} rows")
+    return rows
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,18 @@ class Table:
         if values.dtype != object:
             return np.zeros(len(values), dtype=bool)
         return np.isnan(self.numbers(name)) & ~is_missing(pa.array(values, pa.string()))
+
+    def in_unit(self, name: str, theirs: Any, ours: str | None) -> np.ndarray:
+        """Return a column in our unit, if both are known. A cell that is no number stays so."""
+        if theirs is None or ours is None or str(theirs) == ours:
+            return self[name]
+        numbers = self.numbers(name)
+        values = converted(numbers, theirs, ours, f"{self.origin}: {name}")
+        if values is numbers:
+            return self[name]
+        if (bad := self.unreadable(name)).any():
+            return np.where(bad, self[name], values.astype(str)).astype(object)
+        return values
 
     def take(self, rows: Any) -> "Table":
         """Return some rows, chosen by a mask, indices or a slice."""

@@ -3,7 +3,7 @@
 import csv
 import logging
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import chain, islice
 
@@ -13,8 +13,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from bhjax.errors import InputError
-from bhjax.tables.cells import matches, typed, with_decimal_points
-from bhjax.tables.layout import Layout, cell_reader, find_layout, split_line
+from bhjax.tables.cells import from_text, matches, typed, with_decimal_points
+from bhjax.tables.layout import Layout, cell_reader, find_layout, find_units, split_line
+from bhjax.tables.naming import Units, by_name
+from bhjax.tables.table import Table
 
 _PREAMBLE_LIMIT = 1000  # lines
 _BATCH = 16384  # rows
@@ -25,12 +27,15 @@ _log = logging.getLogger("bhjax")
 def _even_rows(block: list[str], layout: Layout) -> list[pa.Array] | None:
     """Return the columns of lines that are each one whole row, as nearly all are; or else None."""
     text, names = "".join(block), [str(index) for index in range(len(layout.header))]
-    if layout.separator == " " or "#" in text or text.startswith("\ufeff"):
+    if "#" in text or text.startswith("\ufeff"):
         return None
+    if layout.separator == " ":
+        text = "\n".join([" ".join(line.split()) for line in block])
     if '"' in text:  # only quotation marks that enclose a whole, simple cell
         gap = re.escape(layout.separator)
         cell = rf'(?:"[^"]*"|[^"{gap}]*)'
-        if not matches(pa.array(block), rf"^{cell}(?:{gap}{cell})*\r?\n?$").all():
+        lines = text.split("\n") if layout.separator == " " else block
+        if not matches(pa.array(lines), rf"^{cell}(?:{gap}{cell})*\r?\n?$").all():
             return None
     try:
         table = pyarrow.csv.read_csv(
@@ -101,16 +106,19 @@ class _Rows:
 
 
 def read_text(
-    lines: Iterator[str], origin: str, known: Collection[str], bare: Sequence[str], size: int
-) -> Iterator[tuple[Sequence[str], list[np.ndarray], np.ndarray, np.ndarray]]:
-    """Yield, for each ``size`` rows: the header, columns, line numbers, and which are malformed."""
+    lines: Iterator[str], origin: str, known: Units, bare: Sequence[str], size: int
+) -> Iterator[Table]:
+    """Yield each ``size`` rows, with the file's own names and units."""
     start = list(islice(lines, _PREAMBLE_LIMIT))
-    layout = find_layout(start, known, bare, origin)
+    layout, units = find_units(start, find_layout(start, known, bare, origin), origin)
+    header = from_text(pa.array(layout.header, pa.string()))
     rows = _Rows(chain(start, lines), layout, origin)
     while batches := list(rows.batches(size)):
         numbers, malformed, pieces = zip(*batches, strict=True)
         text = with_decimal_points([pa.chunked_array(each) for each in zip(*pieces, strict=True)])
-        columns = [typed(each) for each in text]
-        yield layout.header, columns, np.concatenate(numbers), np.concatenate(malformed)
+        columns = by_name(header, [typed(each) for each in text], origin)
+        yield Table(
+            columns, origin, np.concatenate(numbers), np.concatenate(malformed), units=units
+        )
     if rows.commented:
         _log.warning(f"{origin}: left out {rows.commented:,} rows that start with #")

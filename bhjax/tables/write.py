@@ -41,7 +41,7 @@ def _write_csv(path: PathLike, first: "Table", rest: Iterable["Table"]) -> None:
         file.write(header.getvalue().encode())
         for chunk in chain([first], rest):
             columns = [chunk[name] for name in names]
-            arrow = [as_text(v) if v.dtype == object else pa.array(v) for v in columns]
+            arrow = [as_text(v) if v.dtype.kind in "OUS" else pa.array(v) for v in columns]
             pyarrow.csv.write_csv(pa.table(arrow, names=names), file, options)
 
 

@@ -58,8 +58,8 @@ def test_gzip_and_other_programs_hdf5(tmp_path):
         file.update({f"group/{name.upper()}": frame[name].to_numpy() for name in frame})
     assert_clean(read_table(tmp_path / "columns.h5", UNITS))
     with h5py.File(tmp_path / "columns.h5", "a") as file:
-        file["group/MASS"].attrs["unit"] = "kg"
-    with pytest.raises(InputError, match="mass is in kg"):
+        file["group/MASS"].attrs["unit"] = "km"
+    with pytest.raises(InputError, match="mass is in km"):
         read_table(tmp_path / "columns.h5", UNITS)
 
 

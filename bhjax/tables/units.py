@@ -1,0 +1,160 @@
+"""Units as people write them, and conversion to ours.
+
+A general parser would not do: it takes little h for an hour, and knows no M☉ or cMpc.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from functools import lru_cache
+from math import pi
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bhjax.constants import MEGAPARSEC, SOLAR_MASS
+from bhjax.errors import InputError
+
+_BASE = ("kg", "m", "s", "rad", "mag")
+# Spellings in lower case, and what they stand for.
+_DEFINED = {
+    "kilogram": "kg",
+    "g gram": "1e-3 kg",
+    "solmass msun msol msolar modot mo solarmass solarmasses": f"{SOLAR_MASS} kg",
+    "meter metre": "m",
+    "cm centimeter": "1e-2 m",
+    "km kilometer": "1e3 m",
+    "mpc cmpc megaparsec": f"{MEGAPARSEC} m",
+    "pc parsec": "1e-6 mpc",
+    "kpc ckpc kiloparsec": "1e-3 mpc",
+    "gpc cgpc gigaparsec": "1e3 mpc",
+    "sec second seconds": "s",
+    "minute minutes": "60 s",
+    "hr hour hours": "3600 s",
+    "d day days": "86400 s",
+    "yr year years": "365.25 d",  # Julian, as the IAU and astropy have it
+    "kyr": "1e3 yr",
+    "myr": "1e6 yr",
+    "gyr": "1e9 yr",
+    "hz hertz": "1 / s",
+    "millihertz": "1e-3 hz",
+    "j joule": "kg m2 / s2",
+    "w watt": "j / s",
+    "erg ergs": "1e-7 j",
+    "radian radians": "rad",
+    "deg degree degrees": f"{pi / 180} rad",
+    "ab abmag": "mag",
+    "dimensionless none ph photon photons": "1",
+    "percent": "1e-2",
+}
+_WORDS = {word: meaning for words, meaning in _DEFINED.items() for word in words.split()}
+_SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+_RESPELT = (
+    (r"mHz", "millihertz"),  # the one name whose case matters
+    (r"\N{MINUS SIGN}", "-"),
+    (r"\\(rm|mathrm)|[${}\\_]", ""),
+    (r"[☉⊙]", "sun"),
+    (r"°", "deg"),
+    (r"%", "percent"),
+    (r"(?i)solar mass", "solarmass"),
+    (r"(?i)^(ab mag|mag ?\(?ab\)?)$", "mag"),
+    (r"\*\*", "^"),
+    (r"\s*\^\s*(?:\(([+-]?\d+)\)|([+-]?\d+))", r"^\1\2"),
+    (r"^10\^", "1e"),
+    (r"^-+$", ""),
+)
+_FACTOR = r"(\d+\.?\d*(?:e[+-]?\d\d?)?(?![\d.^]))?"
+_TOKEN = r"[\s*.·]*(?:([a-z]+(?![a-z])|\))(?:\^?([+-]?\d))?|([(/]))"
+# Simulations' files scale their datasets by attributes such as these.
+_SCALINGS = re.compile(r"(?i)cgs|^[ah].scal")
+
+
+class _Unit(NamedTuple):
+    size: Fraction
+    powers: np.ndarray  # of each base unit
+
+
+def _product(tokens: Iterator[tuple[str, str, str]]) -> tuple[_Unit, str]:
+    """Multiply up to the end or a closing bracket; return that and the bracket's power."""
+    size, powers, sign = Fraction(1), np.zeros(len(_BASE), int), 1
+    for word, power, mark in tokens:
+        if word == ")":
+            return _Unit(size, powers), power
+        if mark == "/":
+            sign = -1
+            continue
+        part, power = _product(tokens) if mark else (_word(word), power)
+        times, sign = sign * int(power or 1), 1
+        size, powers = size * part.size**times, powers + times * part.powers
+    return _Unit(size, powers), ""
+
+
+def _word(word: str) -> _Unit:
+    if word in _BASE:
+        return _Unit(Fraction(1), (np.array(_BASE) == word).astype(int))
+    if word == "h":
+        raise ValueError("its little h must be taken out")
+    if word not in _WORDS:
+        raise ValueError(f"{word!r} is no unit that we know")
+    return _parse(_WORDS[word])
+
+
+@lru_cache(256)
+def _parse(text: str) -> _Unit:
+    text = re.sub(r"[⁻⁰¹²³⁴-⁹]+", lambda run: "^" + run[0].translate(_SUPERSCRIPTS), text.strip())
+    for pattern, spelling in _RESPELT:
+        text = re.sub(pattern, spelling, text)
+    found = len(text) < 80 and re.fullmatch(rf"{_FACTOR}((?:{_TOKEN})*)", text.lower().strip())
+    if not found or text.count("(") != text.count(")") or not Fraction(found[1] or 1):
+        raise ValueError("that is no unit that we know")
+    unit, _ = _product(iter(re.findall(_TOKEN, found[2])))
+    return unit._replace(size=unit.size * Fraction(found[1] or 1))
+
+
+def _factor(theirs: str, ours: str) -> float:
+    a, b = _parse(theirs), _parse(ours)
+    if (a.powers != b.powers).any():
+        raise ValueError("it measures something else")
+    return float(a.size / b.size)
+
+
+def is_unit(text: str, like: str | None = None) -> bool:
+    """Say whether this is a unit that we know, and one of the same kind as any other given."""
+    try:
+        _factor(text, text if like is None else like)
+    except ValueError:
+        return False
+    return True
+
+
+def unit_of(column: Any) -> Any:
+    """Return the unit of an array or a dataset: astropy's as it is, any other as text, or None."""
+    attributes = getattr(column, "attrs", {})
+    found = [getattr(column, name, None) for name in ("unit", "units")]
+    found += [attributes[key] for key in attributes if str(key).lower() in ("unit", "units")]
+    found += ["code units" for key in attributes if _SCALINGS.search(str(key))]
+    unit = next((each for each in found if each is not None), None)
+    if isinstance(unit, Mapping):  # a DataFrame's attrs, which its columns inherit
+        unit = unit.get(column.name)
+    if isinstance(unit, np.ndarray) and unit.size == 1:
+        unit = unit.item()
+    if unit is None or hasattr(unit, "physical_type"):
+        return unit
+    return (unit.decode(errors="replace") if isinstance(unit, bytes) else str(unit)) or None
+
+
+def converted(values: Any, theirs: Any, ours: str, what: str) -> Any:
+    """Return numbers in our unit; the same array if that is what they are in."""
+    if theirs is None or str(theirs) == ours:
+        return values
+    try:
+        if not isinstance(theirs, str):
+            return theirs.to(ours, np.asarray(values, np.float64))
+        if logarithm := re.fullmatch(r"(?i)(?:dex|log_?10) ?\((.*)\)", theirs):
+            values = 10 ** np.asarray(values, np.float64)
+        factor = _factor(logarithm[1] if logarithm else theirs, ours)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InputError(
+            f"{what} is in {theirs}, and must be in {ours or 'no unit'} ({error})"
+        ) from error
+    return values if factor == 1 else factor * np.asarray(values, np.float64)
