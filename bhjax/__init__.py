@@ -14,6 +14,7 @@ __all__ = [
     "bundled",
     "cosmology",
     "demonstration",
+    "devices",
     "emulator",
     "formation",
     "galaxies",

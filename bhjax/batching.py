@@ -2,12 +2,14 @@
 
 A kernel is a sequence of stages ``stage(row, shared)``, each taking what the one before returned.
 Concrete rows go through in chunks of one fixed size, so a new row count compiles nothing and
-memory stays flat. Traced rows go through the same stages inside the caller's transformation.
+memory stays flat; with several devices each takes a chunk, and with several processes each takes a
+share of the rows. Traced rows go through the same stages inside the caller's transformation.
 """
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from threading import Lock
@@ -17,8 +19,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.core import Tracer
 
-from bhjax import precision  # noqa: F401
+from bhjax import devices
 from bhjax.progress import track
 from bhjax.stepping import Stage, Summed, on_cpu, run_chunk
 
@@ -29,7 +32,7 @@ _FEEDERS = 4  # threads that copy to and from a GPU while it computes
 
 def is_traced(*values: Any) -> bool:
     """Say whether any leaf is being transformed by ``jit``, ``grad`` or ``vmap``."""
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values))
+    return any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(values))
 
 
 def namespace(*values: Any) -> Any:
@@ -48,12 +51,30 @@ def workers() -> int:
 
 
 def in_threads(work: Callable, pieces: Sequence[Any], label: str | None = None) -> Iterator[Any]:
-    """Yield the result for each piece, in order."""
-    pool = ThreadPoolExecutor(cores() if on_cpu() else _FEEDERS)
+    """Yield the result for each piece, in order, all from this process."""
+    if len(pieces) == 1:  # no thread, so that the work itself can be shared between processes
+        with jax.core.eval_context():
+            result = work(pieces[0])
+        yield result
+        return
+    pool = ThreadPoolExecutor(cores() if on_cpu() else max(_FEEDERS, 2 * len(devices.local())))
     try:
         yield from track(pool.map(work, pieces), len(pieces), label)
     finally:
         pool.shutdown(cancel_futures=True)  # an interrupt should not wait for the queue
+
+
+def shared_out(
+    work: Callable, pieces: Sequence[Any], given: Any, label: str | None = None
+) -> Iterator[Any]:
+    """Do as ``in_threads``, with the pieces dealt to the processes.
+
+    So ``work`` must return all that it makes. ``given`` is its input, the same in every process.
+    """
+    if devices.team()[1] == 1 or len(pieces) == 1:
+        return in_threads(work, pieces, label)
+    shares = devices.in_processes(lambda own: list(in_threads(work, pieces[own], label)), given)
+    return (shares[k % len(shares)][k // len(shares)] for k in range(len(pieces)))
 
 
 def across(function: Callable, *stacks: Any) -> Any:
@@ -72,12 +93,12 @@ def _length(rows: Any) -> int:
     return len(jax.tree.leaves(rows)[0])
 
 
-def _padded(rows: Any, length: int, xp: Any) -> Any:
+def _padded(leaves: list[Any], length: int) -> list[Any]:
     """Repeat the last row up to ``length`` rows."""
-    if _length(rows) == length:
-        return rows
-    index = np.minimum(np.arange(length), _length(rows) - 1)
-    return jax.tree.map(lambda leaf: xp.asarray(leaf)[index], rows)
+    if len(leaves[0]) == length:
+        return leaves
+    index = np.minimum(np.arange(length), len(leaves[0]) - 1)
+    return [leaf.take(index, 0) for leaf in leaves]
 
 
 def _map_traced(stages: tuple[Stage, ...], rows: Any, shared: Any, size: int) -> Any:
@@ -86,13 +107,102 @@ def _map_traced(stages: tuple[Stage, ...], rows: Any, shared: Any, size: int) ->
         return run_chunk(stages, rows, shared)
     chunks = -(-count // size)
     size = -(-count // chunks)
-    folded = jax.tree.map(
-        lambda leaf: leaf.reshape(chunks, size, *leaf.shape[1:]), _padded(rows, chunks * size, jnp)
+    leaves, tree = jax.tree.flatten(jax.tree.map(jnp.asarray, rows))
+    folded = tree.unflatten(
+        leaf.reshape(chunks, size, *leaf.shape[1:]) for leaf in _padded(leaves, chunks * size)
     )
     step = jax.checkpoint(lambda part: run_chunk(stages, part, shared), prevent_cse=False)
     return jax.tree.map(
         lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:count], lax.map(step, folded)
     )
+
+
+def _fitted(stage: Stage) -> Stage:
+    """Return a stage whose steps fit in the accelerator's memory."""
+    return replace(stage, lanes=devices.scaled(stage.lanes)) if isinstance(stage, Summed) else stage
+
+
+def _on_one(
+    stages: tuple[Stage, ...], tree: Any, size: int, shared: Any, leaves: list, copy: bool = False
+) -> Any:
+    """Return the result for at most a chunk of rows. Only a ``copy`` may be written to."""
+    filled = len(leaves[0])
+    result = run_chunk(stages, tree.unflatten(_padded(leaves, size)), shared, np.uint32(filled))
+    found, tree = jax.tree.flatten(result)
+    return tree.unflatten([np.asarray(np.asarray(x)[:filled], copy=copy) for x in found])
+
+
+def _own_chunk(stages: tuple[Stage, ...], shared: Any, rows: Any, filled: Any) -> Any:
+    return run_chunk(stages, rows, shared, filled[0])
+
+
+def _on_all(stages: tuple[Stage, ...], tree: Any, size: int, shared: Any, leaves: list) -> Any:
+    """Return the result for at most a chunk on each device, with the rows in equal parts.
+
+    The devices send each other nothing, so any number of threads may do this at once.
+    """
+    grid, count = devices.grid(), len(leaves[0])
+    each = -(-count // grid.size)
+    starts = each * np.arange(grid.size)
+    if count < size * grid.size:
+        index = np.minimum(starts[:, None] + np.arange(size), count - 1).ravel()
+        leaves = [leaf[index] for leaf in leaves]
+    filled = np.clip(count - starts, 1, each).astype(np.uint32)
+    own = devices.dealt(grid, (tree.unflatten(leaves), filled))
+
+    def trimmed(leaf: Any) -> np.ndarray:
+        parts = np.split(np.asarray(leaf), grid.size)
+        return np.concatenate([part[:each] for part in parts])[:count]
+
+    return jax.tree.map(trimmed, devices.on_each(grid, _own_chunk, stages)(shared, *own))
+
+
+def _assembled(count: int) -> tuple[Callable[[slice, Any], None], list[Any]]:
+    """Return a function that stores the results of some rows, and the list that holds them all."""
+    held: list[Any] = []
+    lock = Lock()
+
+    def store(rows: slice, part: Any) -> None:
+        with lock:
+            if not held:
+                held.append(jax.tree.map(lambda x: np.empty((count, *x.shape[1:]), x.dtype), part))
+        for whole, piece in zip(jax.tree.leaves(held), jax.tree.leaves(part), strict=True):
+            whole[rows] = piece
+
+    return store, held
+
+
+def _in_chunks(run: Callable, leaves: list, step: int, label: str | None) -> Any:
+    store, held = _assembled(len(leaves[0]))
+
+    def work(start: int) -> None:
+        """Each thread copies its own results, since one alone cannot keep up with a GPU."""
+        rows = slice(start, start + step)
+        store(rows, run([leaf[rows] for leaf in leaves]))
+
+    list(in_threads(work, range(0, len(leaves[0]), step), label))
+    return held[0]
+
+
+def _map_many(
+    stages: tuple[Stage, ...], tree: Any, size: int, shared: Any, leaves: list, label: str | None
+) -> Any:
+    count, here = len(leaves[0]), len(devices.local())
+    sent = jax.device_put(shared) if here == 1 else devices.copied(devices.grid(), shared)
+    run = partial(_on_one if here == 1 else _on_all, stages, tree, size, sent)
+
+    def share(own: slice) -> Any:
+        return _in_chunks(run, [leaf[own] for leaf in leaves], size * here, label)
+
+    if count < devices.team()[1]:
+        return share(slice(None))
+    parts = devices.in_processes(share, (leaves, shared))
+    if len(parts) == 1:
+        return parts[0]
+    store, held = _assembled(count)
+    for place, part in enumerate(parts):
+        store(slice(place, None, len(parts)), part)
+    return held[0]
 
 
 def map_rows(
@@ -108,40 +218,19 @@ def map_rows(
     Every row must be valid input. Concrete rows give NumPy arrays, with a progress bar if there
     is a ``label``. A cheap kernel can ask for ``width`` times as many rows in a chunk.
     """
-    stages, count = tuple(stages), _length(rows)
-    size = width * (_CPU_CHUNK if on_cpu() else _ACCELERATOR_CHUNK)
-    if count == 0:
+    stages, cpu, (leaves, tree) = tuple(stages), on_cpu(), jax.tree.flatten(rows)
+    size = width * (_CPU_CHUNK if cpu else devices.scaled(_ACCELERATOR_CHUNK))
+    if len(leaves[0]) == 0:
         shapes = jax.eval_shape(partial(run_chunk, stages), rows, shared)
         return jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), shapes)
-    if is_traced(rows, shared):
+    if is_traced(leaves, shared):
         return _map_traced(stages, rows, shared, size)
 
-    if not on_cpu() and any(isinstance(stage, Summed) for stage in stages):
-        size = max(size, _QUEUE_CHUNK)  # a queue skips padding, and a long one idles few lanes
-    rows = jax.tree.map(np.asarray, rows)
-
-    def run(start: int) -> Any:
-        part = jax.tree.map(lambda leaf: leaf[start : start + size], rows)
-        filled = _length(part)
-        result = run_chunk(stages, _padded(part, size, np), shared, np.uint32(filled))
-        return jax.tree.map(lambda leaf: np.asarray(leaf)[:filled], result)
-
-    if count <= size:
-        with jax.core.eval_context():  # concrete rows stay concrete inside a caller's jit
-            return jax.tree.map(np.array, run(0))
-
-    shared = jax.device_put(shared)
-    results, lock = None, Lock()
-
-    def store(start: int) -> None:
-        """Each thread copies its own results, since one alone cannot keep up with a GPU."""
-        nonlocal results
-        part = run(start)
-        with lock:
-            if results is None:
-                results = jax.tree.map(lambda x: np.empty((count, *x.shape[1:]), x.dtype), part)
-        for whole, piece in zip(jax.tree.leaves(results), jax.tree.leaves(part), strict=True):
-            whole[start : start + size] = piece
-
-    list(in_threads(store, range(0, count, size), label))
-    return results
+    if not cpu and any(isinstance(stage, Summed) for stage in stages):
+        # A queue skips padding, and a long one idles few lanes.
+        stages, size = tuple(map(_fitted, stages)), max(size, devices.scaled(_QUEUE_CHUNK))
+    leaves = list(map(np.asarray, leaves))
+    with jax.core.eval_context():  # concrete rows stay concrete inside a caller's jit
+        if len(leaves[0]) > size:
+            return _map_many(stages, tree, size, shared, leaves, label)
+        return _on_one(stages, tree, size, shared, leaves, copy=True)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from bhjax import devices
 from bhjax.batching import namespace, on_cpu
 from bhjax.errors import InputError, require_within
 from bhjax.formation import linear
@@ -107,7 +108,8 @@ class Forest:
                 f"a tree has {sizes.max():,} branches, too many for {len(history)} steps; "
                 "lower trees.largest_root or raise trees.resolution"
             )
-        for members, size in _pack(sizes, _CPU_GROVE if on_cpu() else _ACCELERATOR_GROVE):
+        least = _CPU_GROVE if on_cpu() else devices.scaled(_ACCELERATOR_GROVE)
+        for members, size in _pack(sizes, least):
             inside = np.zeros(len(sizes), bool)
             inside[members] = True
             rows = np.flatnonzero(inside[branches.root])

@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from bhjax.batching import in_threads, is_traced, namespace
+from bhjax import devices
+from bhjax.batching import is_traced, namespace, shared_out
 from bhjax.errors import InputError, require_within
 from bhjax.formation.evolution import Snapshot, Universe, evolve_grove
 from bhjax.formation.forest import Forest, Grove
@@ -100,7 +101,8 @@ def evolve(model: Model, forest: Forest, *, rows: int = 20_000) -> Harvest:
         return Harvest(_ordered(found.mergers, "group", "redshift"), galaxies, found.budget)
 
     def one_grove(grove: Grove, batch: int) -> Harvest:
-        found = evolve_grove(model, grove, universe, len(forest.redshifts))
+        mass = grove.halo_mass if traced else devices.in_turn(grove.halo_mass, batch)
+        found = evolve_grove(model, grove._replace(halo_mass=mass), universe, len(forest.redshifts))
         records, seen, budget = found if traced else jax.device_get(found)
         if not traced and not np.isfinite(sum(budget.values())):
             raise InputError("the model gave NaN; a function of your own must return numbers")
@@ -112,7 +114,9 @@ def evolve(model: Model, forest: Forest, *, rows: int = 20_000) -> Harvest:
         found = _joined([one_grove(grove, batch) for grove in forest.groves(batch)])
         return found if traced else thinned(found, max(4 * rows // forest.batches, 100), batch)
 
-    with meter(forest.batches, "Growing") as bar:
+    batches = range(forest.batches)
+    with meter(-(-len(batches) // devices.team()[1]), "Growing") as bar:
         if traced:
-            return _joined([one_batch(batch) for batch in range(forest.batches)])
-        return thinned(_joined(list(in_threads(one_batch, range(forest.batches)))), rows)
+            return _joined([one_batch(batch) for batch in batches])
+        parts = shared_out(one_batch, batches, (model, forest.roots, forest.redshifts, rows))
+        return thinned(_joined(list(parts)), rows)

@@ -1,8 +1,9 @@
 """Runs a kernel over the slabs of a mesh, and reads slabs at sites.
 
-A concrete mesh goes through the kernel a slab at a time. It and its spectra are held on an
-accelerator that has room for them, and otherwise in host memory. A traced mesh is one slab, so
-that the same kernels run inside the caller's transformation.
+A concrete mesh goes through the kernel a slab at a time. It and its spectra are split along x
+among devices that have room for them, which then each take a slab at once, and are otherwise held
+in host memory. A traced mesh is one slab, so that the same kernels run inside the caller's
+transformation.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,28 +15,40 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.sharding import Mesh
 
+from bhjax import devices
 from bhjax.batching import in_threads, on_cpu
 from bhjax.fusion import keep
-from bhjax.galaxies.cells import BYTES_PER_CELL, CORNERS
+from bhjax.galaxies.cells import BYTES_PER_CELL, CORNERS, aligned
 from bhjax.galaxies.threads import piece_kernel
 
 _CPU_CELLS, _ACCELERATOR_CELLS = 2**18, 2**25  # in a slab; a CPU's should stay in its cache
 _CPU_SITES, _ACCELERATOR_SITES = 1024, 8192  # read in one call
 _WORKSPACE = 256  # bytes for each cell of a slab, over all the slabs being worked on at once
 
-_cut = jax.jit(lax.dynamic_slice_in_dim, static_argnums=(2, 3))
-_paste = jax.jit(lax.dynamic_update_slice_in_dim, static_argnums=3, donate_argnums=0)
+
+def _zeros(shape: tuple[int, ...], dtype: type, _: None) -> Array:
+    return jnp.zeros(shape, dtype)
 
 
-def _free_bytes() -> int:
-    """Return the memory left on the accelerator, or zero if there is none or it does not say."""
-    stats = (not on_cpu() and jax.local_devices()[0].memory_stats()) or {}
-    return stats.get("bytes_limit", 0) - stats.get("bytes_in_use", 0)
+def _cut(width: int, axis: int, start: Array, whole: Array) -> Array:
+    return lax.dynamic_slice_in_dim(whole, start, width, axis)
+
+
+def _paste(axis: int, start: Array, whole: Array, slab: Array) -> Array:
+    return lax.dynamic_update_slice_in_dim(whole, slab, start, axis)
+
+
+def _turned(kernel: Callable, shared: Any, slab: Array, planes: Array) -> list[Array]:
+    """Run a kernel that needs all of x: devices trade their part of x for a part of y, and back."""
+    trade = partial(lax.all_to_all, axis_name=devices.AXIS, tiled=True)
+    pieces = kernel(shared, trade(slab, split_axis=1, concat_axis=0), planes)
+    return [trade(piece, split_axis=0, concat_axis=1) for piece in pieces]
 
 
 @piece_kernel
-def _interpolate(fields: Sequence[Array], first: Array, cell: Array, past: Array) -> Array:
+def _interpolate(_: None, fields: Sequence[Array], first: Array, cell: Array, past: Array) -> Array:
     """Sum the trilinear terms that lie in stacks of slabs, which begin at plane ``first``."""
     thickness, size, _ = fields[0].shape[1:]
     cell, past = keep((cell.T, past.T))
@@ -54,109 +67,187 @@ def _interpolate(fields: Sequence[Array], first: Array, cell: Array, past: Array
     return jnp.concatenate(found).T
 
 
-def _aligned(shape: tuple[int, ...]) -> np.ndarray:
-    """Return an empty complex array on a 64-byte boundary, which JAX can read without a copy."""
-    spare = np.empty(np.prod(shape) + 8, np.complex64)
-    return spare[-spare.ctypes.data % 64 // 8 :][: np.prod(shape)].reshape(shape)
+def _thickness(size: int, parts: int) -> int:
+    """Return the planes in a slab. It divides a device's part, so that kernels compile once."""
+    cells = _CPU_CELLS if on_cpu() else devices.scaled(_ACCELERATOR_CELLS)
+    most = min(max(cells // size**2, 1), size // parts)
+    return max(n for n in range(1, most + 1) if size // parts % n == 0)
+
+
+def _home(mesh: Any) -> Mesh | None:
+    """Return the devices on which a concrete mesh is to be worked, or None for host memory."""
+    size, grid = len(mesh), devices.grid(len(mesh))
+    spread = isinstance(mesh, Array) and len(mesh.sharding.device_set) > 1
+    if grid.size > 1 and (spread or grid.is_multi_process or on_cpu()):
+        return grid
+    planes = BYTES_PER_CELL * size // grid.size + _WORKSPACE * _thickness(size, grid.size)
+    return grid if planes * size**2 < devices.free_memory() else None
 
 
 @dataclass(frozen=True)
 class Slabs:
-    """The division of a mesh, with ``size`` points on a side, into slabs."""
+    """The division of a mesh, with ``size`` points on a side, into slabs.
+
+    A kernel is called as ``kernel(shared, *slabs)``, and compiled once for all its calls.
+    """
 
     size: int
     traced: bool
+    grid: Mesh | None = None  # the devices that hold the mesh
+
+    @classmethod
+    def of(cls, mesh: Any, traced: bool) -> "Slabs":
+        """Return the division that suits a mesh and the devices."""
+        return cls(len(mesh), traced, None if traced else _home(mesh))
 
     @property
-    def thickness(self) -> int:
-        """The planes in a slab. It divides the size, so that each kernel compiles once."""
-        cells = _CPU_CELLS if on_cpu() else _ACCELERATOR_CELLS
-        most = max(cells // self.size**2, 1)
-        return max(n for n in range(1, min(most, self.size) + 1) if self.size % n == 0)
+    def parts(self) -> int:
+        """How many slabs are taken at each step."""
+        return 1 if self.grid is None else self.grid.size
 
     @cached_property
-    def resident(self) -> bool:
-        """Whether whole arrays are held on the accelerator."""
-        needed = (BYTES_PER_CELL * self.size + _WORKSPACE * self.thickness) * self.size**2
-        return needed < _free_bytes()
+    def thickness(self) -> int:
+        """The planes in a slab."""
+        return self.size if self.traced else _thickness(self.size, self.parts)
 
     @property
-    def _parts(self) -> list[slice]:
-        step = self.thickness
-        return [slice(start, start + step) for start in range(0, self.size, step)]
+    def _steps(self) -> range:
+        return range(self.size // self.parts // self.thickness)
+
+    def _planes(self, step: int, axis: int = 0) -> np.ndarray:
+        """Return the planes of a step, with a row for each slab."""
+        order = np.arange(self.size, dtype=np.int32)
+        if axis == 0:
+            return order.reshape(self.parts, -1, self.thickness)[:, step]
+        return order.reshape(-1, self.parts, self.thickness)[step]
+
+    def _dealt(self, values: Any) -> Any:
+        return (
+            devices.dealt(self.grid, values) if self.grid is not None and self.parts > 1 else values
+        )
+
+    def _compiled(self, kernel: Callable, axis: int = 0) -> Callable:
+        if self.grid is None:
+            return kernel
+        return devices.on_each(self.grid, *((_turned, kernel) if axis else (kernel,)))
+
+    def _each(self, work: Callable, label: str) -> list[Any]:
+        # On devices, steps take turns: pasting gives up an array, and collectives need one order.
+        serial = self.traced or self.grid is not None
+        return list(map(work, self._steps) if serial else in_threads(work, self._steps, label))
+
+    def _empty(self, shape: tuple[int, ...], dtype: type) -> Any:
+        if self.grid is None:
+            return aligned(shape, dtype)
+        return devices.on_each(self.grid, _zeros, (shape[0] // self.parts, *shape[1:]), dtype)(None)
+
+    def _window(self, step: int, axis: int) -> slice:
+        """Return where a step's slabs lie in each device's own part."""
+        width = self.thickness * (self.parts if axis else 1)
+        return slice(step * width, (step + 1) * width)
+
+    def _cut(self, whole: Any, step: int, axis: int = 0) -> Any:
+        part = self._window(step, axis)
+        if self.grid is None:
+            slab = whole[(slice(None),) * axis + (part,)]
+        else:
+            slab = devices.on_each(self.grid, _cut, part.stop - part.start, axis)(part.start, whole)
+        return slab if slab.dtype.kind == "c" else slab.astype(np.float32, copy=False)
+
+    def _pasted(self, whole: Any, slab: Any, step: int, axis: int = 0) -> Any:
+        part = self._window(step, axis)
+        if self.grid is not None:
+            return devices.on_each(self.grid, _paste, axis, donate=True)(part.start, whole, slab)
+        whole[(slice(None),) * axis + (part,)] = slab
+        return whole
 
     def hold(self, mesh: Any) -> Any:
         """Return a concrete mesh in the memory that its slabs are to be cut from."""
-        if self.resident and isinstance(mesh, Array):
-            return mesh
-        if not self.resident:
-            return np.asarray(mesh)
-        whole = jnp.zeros(mesh.shape, np.float32)
-        sent = in_threads(
-            lambda part: jax.device_put(np.asarray(mesh[part], np.float32)), self._parts
-        )
-        for part, piece in zip(self._parts, sent, strict=True):
-            whole = _paste(whole, piece, part.start, 0)
+        if self.grid is None:
+            return devices.to_host(mesh)
+        split = devices.split(self.grid)
+        if isinstance(mesh, Array) and mesh.is_fully_addressable == split.is_fully_addressable:
+            return jax.device_put(mesh, split)
+        mesh, shape = devices.to_host(mesh), (self.parts * self.thickness, self.size, self.size)
+
+        def send(step: int) -> Array:
+            def slab(index: Any) -> np.ndarray:
+                first = self._planes(step).ravel()[index[0]][0]
+                return np.asarray(mesh[first : first + self.thickness], np.float32)
+
+            return jax.make_array_from_callback(shape, split, slab)
+
+        whole = self._empty(mesh.shape, np.float32)
+        for step, slabs in enumerate(in_threads(send, self._steps)):
+            whole = self._pasted(whole, slabs, step)
         return whole
 
-    def cut(self, whole: Any, part: slice, axis: int = 0) -> Any:
-        """Return one slab of a mesh or a spectrum."""
-        if self.traced or isinstance(whole, np.ndarray):
-            return whole[(slice(None),) * axis + (part,)]
-        return _cut(whole, part.start, self.thickness, axis)
-
     def transform(
-        self, kernel: Callable, source: Any, axis: int, count: int, *, reuse: bool = False
+        self, kernel: Callable, source: Any, axis: int, count: int, shared: Any = None
     ) -> Sequence[Any]:
-        """Return the ``count`` half spectra that ``kernel(slab, planes)`` gives along an axis.
+        """Return the ``count`` half spectra that ``kernel(shared, slab, planes)`` gives.
 
-        With ``reuse``, the first takes the memory of the source.
+        The slabs are cut along ``axis``. If the source is a spectrum, the first takes its memory.
         """
         if self.traced:
-            return kernel(source, slice(None))
-        shape = (self.size, self.size, self.size // 2 + 1)
-        empty = partial(jnp.zeros, dtype=np.complex64) if self.resident else _aligned
-        results = [source] * reuse + [empty(shape) for _ in range(count - reuse)]
+            return kernel(shared, self._cut(source, 0, axis), self._planes(0).ravel())
+        shape, reuse = (self.size, self.size, self.size // 2 + 1), source.dtype.kind == "c"
+        results = [source] * reuse + [
+            self._empty(shape, np.complex64) for _ in range(count - reuse)
+        ]
+        run = self._compiled(kernel, axis)
 
-        def work(part: slice) -> None:
-            slab = self.cut(results[0] if reuse else source, part, axis)
-            for k, piece in enumerate(kernel(slab, part)):
-                if self.resident:
-                    results[k] = _paste(results[k], piece, part.start, axis)
-                else:
-                    results[k][(slice(None),) * axis + (part,)] = piece
+        def work(step: int) -> None:
+            slab = self._cut(results[0] if reuse else source, step, axis)
+            pieces = run(shared, slab, self._dealt(self._planes(step, axis).ravel()))
+            for k, piece in enumerate(pieces):
+                results[k] = self._pasted(results[k], piece, step, axis)
 
-        # Pasting gives up the array before it, so slabs on the device must take turns.
-        parts = self._parts
-        list(map(work, parts) if self.resident else in_threads(work, parts, "Fourier transform"))
+        self._each(work, "Fourier transform")
         return results
 
-    def read(self, kernel: Callable, count: int, cell: Any, past: Any) -> Any:
-        """Interpolate the ``count`` fields that ``kernel(planes)`` gives, as (sites, count).
+    def read(
+        self, kernel: Callable, sources: Sequence[Any], count: int, cell: Any, past: Any
+    ) -> Any:
+        """Interpolate the ``count`` fields of ``kernel(None, *slabs)``, as (sites, count).
 
-        A slab that no site touches is never computed.
+        A step that no site touches is never computed.
         """
+        run, interpolate = self._compiled(kernel), self._compiled(_interpolate)
+
+        def fields(step: int) -> Any:
+            return run(None, *(self._cut(source, step) for source in sources))
+
         if self.traced:
-            return _interpolate(kernel(slice(None)), 0, cell, past)
+            return interpolate(None, fields(0), 0, cell, past)
         order = np.argsort(cell[:, 0].astype(np.uint16), kind="stable")
         edges = np.concatenate([[0], np.bincount(cell[:, 0], minlength=self.size).cumsum()])
-        step = _CPU_SITES if on_cpu() else _ACCELERATOR_SITES
+        block = _CPU_SITES if on_cpu() else _ACCELERATOR_SITES
 
-        def work(part: slice) -> tuple[np.ndarray, np.ndarray]:
-            sites = order[edges[max(part.start - 1, 0)] : edges[part.stop]]
-            if part.start == 0 and part.stop < self.size:  # the last plane's sites reach the first
-                sites = np.concatenate([sites, order[edges[-2] :]])
-            values = np.empty((len(sites), count))
-            fields = kernel(part) if len(sites) else None
-            for start in range(0, len(sites), step):
-                block = sites.take(np.arange(start, start + step), mode="clip")
-                found = np.asarray(
-                    _interpolate(fields, part.start, cell.take(block, 0), past.take(block, 0))
-                )
-                values[start : start + step] = found[: len(sites) - start]
-            return sites, values
+        def touching(first: int) -> np.ndarray:
+            sites = order[edges[max(first - 1, 0)] : edges[first + self.thickness]]
+            if first == 0 and self.thickness < self.size:  # the last plane's sites reach the first
+                return np.concatenate([sites, order[edges[-2] :]])
+            return sites
+
+        def work(step: int) -> tuple[list[np.ndarray], list[Any]]:
+            firsts = self._planes(step)[:, 0]
+            sites = list(map(touching, firsts))
+            blocks = -(-max(map(len, sites)) // block)
+            padded = np.zeros((self.parts, blocks * block), np.intp)
+            for row, own in zip(padded, sites, strict=True):
+                row[: len(own)] = own
+            stacks, found = fields(step) if blocks else None, []
+            for start in range(0, blocks * block, block):
+                chosen = padded[:, start : start + block].ravel()
+                given = self._dealt((firsts, cell.take(chosen, 0), past.take(chosen, 0)))
+                found.append(interpolate(None, stacks, *given))
+            # A CPU's thread waits, so that it holds one slab at a time and finds it in its cache.
+            return sites, jax.block_until_ready(found) if on_cpu() else found
 
         total = np.zeros((len(cell), count))
-        for sites, values in in_threads(work, self._parts, "Reading the mesh"):
-            total[sites] += values
+        for sites, found in self._each(work, "Reading the mesh"):
+            blocks = [devices.to_host(each).reshape(self.parts, block, count) for each in found]
+            for own, values in zip(sites, np.hstack(blocks) if found else (), strict=False):
+                total[own] += values[: len(own)]
         return total

@@ -9,6 +9,7 @@ from just two transforms along x, of φ̂ and k_x φ̂, and are read at the site
 none is ever stored. The sixth follows from Tr S = δ − δ̄.
 """
 
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 from jaxtyping import Float
 
+from bhjax import devices
 from bhjax.batching import is_traced, map_rows, namespace
 from bhjax.errors import InputError, require_within
 from bhjax.galaxies.cells import as_points, check_mesh, locate
@@ -34,15 +36,14 @@ def _waves(size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @piece_kernel
-def _forward(planes: Array) -> tuple[Array]:
-    return (jnp.fft.rfft2(planes),)
+def _forward(_shared: None, slab: Array, _planes: Array) -> tuple[Array]:
+    return (jnp.fft.rfft2(slab),)
 
 
-@partial(piece_kernel, static_argnums=3)
-def _along_x(slab: Array, ky_squared: Array, width: Any, solve: bool) -> tuple[Array, ...]:
+def _along_x(solve: bool, width: Any, slab: Array, planes: Array) -> tuple[Array, ...]:
     """Take a slab of (x, k_y, k_z) to k_x and back: to smooth it, or to give φ and k_x φ."""
     square, odd = _waves(len(slab))
-    k_squared = (ky_squared[:, None] + square[: slab.shape[2]])[:, :, None] + square
+    k_squared = (jnp.asarray(square)[planes, None] + square[: slab.shape[2]])[:, :, None] + square
     spectrum = jnp.fft.fft(jnp.moveaxis(slab, 0, 2))
     if solve:
         inverse = jnp.where(k_squared > 0, 1 / jnp.maximum(k_squared, 1), 0)
@@ -52,9 +53,16 @@ def _along_x(slab: Array, ky_squared: Array, width: Any, solve: bool) -> tuple[A
     return tuple(jnp.moveaxis(jnp.fft.ifft(spectrum * each), 2, 0) for each in factors)
 
 
-@piece_kernel
+_smooth, _potentials = (piece_kernel(partial(_along_x, solve)) for solve in (False, True))
+
+
 def _backward(planes: Array) -> Array:
     return jnp.fft.irfft2(planes, (planes.shape[1],) * 2)
+
+
+@piece_kernel
+def _density(_: None, spectrum: Array) -> list[Array]:
+    return [_backward(spectrum)[None]]
 
 
 @piece_kernel
@@ -75,6 +83,10 @@ def _components(potential: Array, slope: Array) -> Array:
     return lax.map(component, (factors, np.arange(5) > 2))
 
 
+def _fields(_: None, potential: Array, slope: Array, density: Array) -> list[Array]:
+    return [_components(potential, slope), density[None]]
+
+
 def density_and_tensor(
     field: Any, positions: Any, box_size: Any, smoothing: Any
 ) -> tuple[Any, Any]:
@@ -84,45 +96,35 @@ def density_and_tensor(
     if field.ndim != 3 or len(set(field.shape)) != 1 or field.dtype.kind not in "fiu":
         raise InputError(f"the overdensity must be a cube of numbers, not of shape {field.shape}")
     size = len(field)
-    check_mesh(size, box_size)
+    check_mesh(size, box_size, deposited=False)
     require_within("smoothing", smoothing, 0, 1e30)
-    slabs = Slabs(size, is_traced(field, positions, box_size, smoothing))
+    slabs = Slabs.of(field, is_traced(field, positions, box_size, smoothing))
     if slabs.traced:
         return _solve(slabs, field, positions, box_size, smoothing)
-    with jax.core.eval_context():  # concrete values stay concrete inside a caller's jit
+    # Concrete values stay concrete inside a caller's jit.
+    with jax.core.eval_context(), devices.collectives if slabs.parts > 1 else nullcontext():
+        devices.require_same((field, positions, box_size, smoothing))
         return _solve(slabs, slabs.hold(field), positions, box_size, smoothing)
 
 
 def _solve(
     slabs: Slabs, field: Any, positions: Any, box_size: Any, smoothing: Any
 ) -> tuple[Any, Any]:
-    xp, size, cut = jnp if slabs.traced else np, slabs.size, slabs.cut
+    xp, size = jnp if slabs.traced else np, slabs.size
     valid = xp.isfinite(positions).all(1, keepdims=True)
     cell, past = locate(xp.where(valid, positions, 0), box_size, size)
-    square, width = _waves(size)[0], 2 * np.pi * smoothing / box_size
 
-    def single(planes: Any) -> Any:
-        return planes.astype(np.float32, copy=False)
-
-    def along_x(spectrum: Any, solve: bool) -> Any:
-        def kernel(slab: Any, part: slice) -> tuple[Array, ...]:
-            return _along_x(slab, square[part], width, solve)
-
-        return slabs.transform(kernel, spectrum, 1, 2 if solve else 1, reuse=True)
-
-    (spectrum,) = slabs.transform(lambda planes, _: _forward(single(planes)), field, 0, 1)
-    mean = xp.asarray(spectrum[:, 0, 0]).real.sum(dtype=np.float64) / size**3
+    (spectrum,) = slabs.transform(_forward, field, 0, 1)
+    by_plane = spectrum[:, 0, 0] if slabs.traced else devices.to_host(spectrum[:, 0, 0])
+    mean = by_plane.real.sum(dtype=np.float64) / size**3
     if not is_traced(mean) and not np.isfinite(mean):
         raise InputError("the overdensity has values that are not finite in float32")
     if smoothed := is_traced(smoothing) or smoothing > 0:
-        (spectrum,) = along_x(spectrum, solve=False)
-        smooth = slabs.read(lambda part: [_backward(cut(spectrum, part))[None]], 1, cell, past)
-    potential, slope = along_x(spectrum, solve=True)
-
-    def fields(part: slice) -> list[Array]:
-        return [_components(cut(potential, part), cut(slope, part)), single(cut(field, part))[None]]
-
-    yy, zz, yz, xy, xz, density = slabs.read(fields, 6, cell, past).T
+        width = xp.asarray(2 * np.pi * smoothing / box_size)
+        (spectrum,) = slabs.transform(_smooth, spectrum, 1, 1, width)
+        smooth = slabs.read(_density, [spectrum], 1, cell, past)
+    sources = [*slabs.transform(_potentials, spectrum, 1, 2), field]
+    yy, zz, yz, xy, xz, density = slabs.read(_fields, sources, 6, cell, past).T
     density = smooth[:, 0] if smoothed else density
     third = (density - mean) / 3
     entries = [2 * third - yy - zz, xy, xz, xy, yy - third, yz, xz, yz, zz - third]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks import galaxy_peers
-from bhjax import InputError, galaxies
+from bhjax import InputError, devices, galaxies
 from bhjax.galaxies import slabs
 from bhjax.galaxies.eigen import eigensystem
 from bhjax.galaxies.mesh import deposit_chunks
@@ -77,7 +77,7 @@ def test_a_nyquist_wave_has_no_shear_with_its_axis():
 @pytest.mark.parametrize(("size", "smoothing"), [(16, 0), (15, 0.3), (96, 0), (75, 0)])
 @pytest.mark.parametrize("free", [0, 2**40], ids=["on the host", "on the device"])
 def test_tensor_matches_float64_numpy(size, smoothing, free, monkeypatch):
-    monkeypatch.setattr(slabs, "_free_bytes", lambda: free)
+    monkeypatch.setattr(devices, "free_memory", lambda: free)
     monkeypatch.setattr(slabs, "_ACCELERATOR_CELLS", slabs._CPU_CELLS)
     monkeypatch.setattr(slabs, "_ACCELERATOR_SITES", slabs._CPU_SITES)
     rng = np.random.default_rng(size)
@@ -86,8 +86,8 @@ def test_tensor_matches_float64_numpy(size, smoothing, free, monkeypatch):
     expected = galaxy_peers.tidal_tensor(field, sites, 9.0, smoothing)
     found = galaxies.tidal_tensor(field, sites, 9.0, smoothing)
     assert np.abs(found - expected).max() < 1e-5 * field.std()
-    assert (slabs.Slabs(size, False).thickness < size) == (size > 64)
-    assert slabs.Slabs(size, False).resident == (free > 0)
+    assert (slabs.Slabs.of(field, False).thickness < size) == (size > 64)
+    assert (slabs.Slabs.of(field, False).grid is not None) == (free > 0)
     mesh = jnp.asarray(field, np.float32)
     np.testing.assert_array_equal(galaxies.tidal_tensor(mesh, sites, 9.0, smoothing), found)
     np.testing.assert_array_equal(mesh, field.astype(np.float32))  # the caller's array survives
