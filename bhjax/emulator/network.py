@@ -1,6 +1,6 @@
 """Dense networks in Flax NNX, stacked along a first axis of members."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import pairwise
 from typing import Any
@@ -113,8 +113,11 @@ def rewired(
 
 
 def each_member(x: Float[Array, " inputs"], networks: Network) -> Float[Array, "members outputs"]:
-    """Apply all the members to one row."""
-    return jax.vmap(lambda network: network(x))(networks)
+    """Apply all the members to one row.
+
+    They take turns: under ``vmap`` their products would be batched, and three times slower.
+    """
+    return lax.map(lambda network: network(x), networks)
 
 
 def average(x: Float[Array, " inputs"], networks: Network) -> Float[Array, " outputs"]:
@@ -124,6 +127,13 @@ def average(x: Float[Array, " inputs"], networks: Network) -> Float[Array, " out
     return sum(others, first) / (1 + len(others))
 
 
+@cache
+def _from_leaves(outline: jax.tree_util.PyTreeDef) -> Callable[[Array, list[Array]], Array]:
+    """Flattening a Flax module for each chunk would cost a quarter as much as its products."""
+    return lambda x, leaves: each_member(x, outline.unflatten(leaves))
+
+
 def apply(networks: Network, inputs: Any) -> Float[np.ndarray, "rows members outputs"]:
     """Apply all the members to any number of rows."""
-    return map_rows([each_member], np.asarray(inputs, np.float32), networks, width=WIDTH)
+    leaves, outline = jax.tree.flatten(networks)
+    return map_rows([_from_leaves(outline)], np.asarray(inputs, np.float32), leaves, width=WIDTH)
