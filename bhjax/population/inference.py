@@ -3,18 +3,28 @@
 import logging
 from collections.abc import Sequence
 
+from bhjax import lisa
 from bhjax.errors import InputError
 from bhjax.population.builtin import bundled_channels, channels_for
-from bhjax.population.channels import Channel
+from bhjax.population.channels import Channel, mixture_weights
 from bhjax.population.events import Events
 from bhjax.population.model import mixture_model
-from bhjax.population.observation import observe
+from bhjax.population.observation import Mission, fly
+from bhjax.population.overlap import together
 from bhjax.population.posterior import Posterior
-from bhjax.population.sampling import Model, run_nuts
+from bhjax.population.sampling import Model, check_lengths, compile_nuts, run_nuts
 from bhjax.population.survey import Survey
-from bhjax.population.templates import mixture_data
+from bhjax.population.templates import blank_data, mixture_data
+from bhjax.randomness import stream
 
+_CHAINS, _WARMUP = 4, 500
+_REHEARSED = 64  # binaries
 _log = logging.getLogger("bhjax")
+
+
+def _require_mixture(channels: Sequence[Channel]) -> None:
+    if len(channels) < 2:
+        raise InputError(f"a mixture needs two or more channels, not {len(channels)}")
 
 
 def infer(
@@ -24,8 +34,8 @@ def infer(
     flexible: bool = False,
     sampling_error: bool = True,
     model: Model = mixture_model,
-    chains: int = 4,
-    warmup: int = 500,
+    chains: int = _CHAINS,
+    warmup: int = _WARMUP,
     draws: int = 10_000,
     seed: int = 0,
 ) -> Posterior:
@@ -39,8 +49,8 @@ def infer(
     other built-in ones that made mock events.
     """
     channels = channels_for(events) if channels is None else channels
-    if len(channels) < 2:
-        raise InputError(f"a mixture needs two or more channels, not {len(channels)}")
+    _require_mixture(channels)
+    check_lengths(chains, warmup, draws)
     _log.info("Finding what the survey can detect of each channel")
     data = mixture_data(events, channels, flexible=flexible, sampling_error=sampling_error)
     _log.info("Sampling the posterior")
@@ -63,8 +73,26 @@ def forecast(
 ) -> Posterior:
     """Simulate a mission with ``observe``, and analyse it with ``infer`` and the same channels."""
     channels = bundled_channels() if channels is None else channels
+    survey = survey or Survey()
+    _require_mixture(channels)
+    mixture_weights(alpha, len(channels))
+    check_lengths(_CHAINS, _WARMUP, draws)
     _log.info("Simulating the mission")
-    observed = observe(channels, survey, alpha=alpha, events=events, seed=seed)
+
+    # The Fisher matrix takes as long to compile as all that needs only the number of events.
+    def prepare() -> Mission:
+        mission = fly(channels, survey, alpha, events, seed)
+        blank = blank_data(len(mission.outcome.snr), channels, survey, flexible, sampling_error)
+        compile_nuts(mixture_model, blank, _WARMUP, draws)
+        return mission
+
+    def compile_fisher() -> None:
+        if survey.noise != "none":
+            rng, first = stream(0, "rehearsal"), channels[0]
+            some = first.draw(_REHEARSED, rng).oriented(first.cosmology, survey.years, rng)
+            lisa.fisher(some, survey.detector)
+
+    observed = together(prepare, compile_fisher)[0].events()
     return infer(
         observed, channels, flexible=flexible, sampling_error=sampling_error, draws=draws, seed=seed
     )

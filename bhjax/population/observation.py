@@ -1,7 +1,7 @@
 """Mock missions."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -30,6 +30,20 @@ def _draw(
     return mergers.take(order), np.repeat(np.arange(len(channels)), counts)[order]
 
 
+class Mission(NamedTuple):
+    """Mergers that are detected, and not yet measured."""
+
+    outcome: Trial
+    survey: Survey
+    truth: Truth
+    rng: np.random.Generator
+
+    def events(self) -> Events:
+        """Measure them."""
+        measured = measure(self.outcome, self.survey, self.rng)
+        return Events(measured, self.outcome.snr, self.survey, self.truth)
+
+
 def observe(
     channels: Sequence[Channel],
     survey: Survey | None = None,
@@ -44,7 +58,18 @@ def observe(
     are detected, with the confusion noise and the span of merger times of the survey's years.
     For other than two channels, ``alpha`` lists the weight of each.
     """
-    survey, cosmology = survey or Survey(), shared_cosmology(channels)
+    return fly(channels, survey or Survey(), alpha, events, seed).events()
+
+
+def fly(
+    channels: Sequence[Channel],
+    survey: Survey,
+    alpha: float | Sequence[float],
+    events: int | None,
+    seed: int,
+) -> Mission:
+    """Do the part of ``observe`` that tells how many events there are."""
+    cosmology = shared_cosmology(channels)
     weights = mixture_weights(alpha, len(channels))
     rates = weights * np.array([float(each.rate) for each in channels])
     shares, rng = rates / rates.sum(), stream(seed, "observe")
@@ -98,5 +123,4 @@ def observe(
         "cosmology": cosmology.settings(),
     }
     population = _draw(channels, shares, _TRUE_SAMPLE, stream(seed, "true population"))[0]
-    truth = Truth(mergers, origin, population, settings)
-    return Events(measure(outcome, survey, rng), outcome.snr, survey, truth)
+    return Mission(outcome, survey, Truth(mergers, origin, population, settings), rng)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from bhjax.population.check import memberships, model_check
 from bhjax.population.comparison import bayes_factors
 from bhjax.population.events import Events, listed
 from bhjax.population.model import MixtureData, grid_posterior, shares
+from bhjax.population.overlap import together
 from bhjax.population.sampling import Chains, Sampled, converged, in_words
 from bhjax.population.selection import select
 from bhjax.population.templates import precision_for
@@ -210,14 +212,19 @@ class Posterior(Sampled):
 
         Nothing is written if it would replace one of ``inputs``.
         """
-        from bhjax import plot
+
+        def draw(scratch: Path) -> None:
+            from bhjax import plot
+
+            for kind in plot.POSTERIOR_FIGURES:
+                self.plot(kind).savefig(scratch / f"{kind}.png")
 
         source = self.events.file
         with staged(folder, [*inputs, *([source] if source else [])]) as scratch:
-            write_json(scratch / "summary.json", self.summary())
+            # The model check computes while matplotlib loads and draws.
+            summary = together(lambda: draw(scratch), self.summary)[1]
+            write_json(scratch / "summary.json", summary)
             self.table().save(scratch / "samples.csv")
             self.memberships.save(scratch / "memberships.csv")
             if source is None:
                 self.events.save(scratch / "events.h5")
-            for kind in plot.POSTERIOR_FIGURES:
-                self.plot(kind).savefig(scratch / f"{kind}.png")

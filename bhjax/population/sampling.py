@@ -133,6 +133,20 @@ def _chain(
     return lax.map(kernel.postprocess_fn((data,), {}), positions), diverged
 
 
+def check_lengths(chains: int, warmup: int, draws: int) -> None:
+    """Refuse a run that is too short or too long."""
+    require_within("chains", chains, 1, 256)
+    require_within("warmup", warmup, 20, 1e6)
+    require_within("draws", draws, 20, 1e7 / chains)
+
+
+def compile_nuts(
+    model: Model, data: Any, warmup: int, draws: int, guess: Guess | None = None
+) -> Callable:
+    """Return a chain as a function of the data, a seed and the guess. Only their shapes count."""
+    return _chain.lower(model, data, np.uint32(0), warmup, draws, guess).compile()
+
+
 def run_nuts(
     model: Model,
     data: Any,
@@ -144,11 +158,9 @@ def run_nuts(
     guess: Guess | None = None,
 ) -> Chains:
     """Sample ``model(data)``. The same model with data of the same shape is compiled only once."""
-    require_within("chains", chains, 1, 256)
-    require_within("warmup", warmup, 20, 1e6)
-    require_within("draws", draws, 20, 1e7 / chains)
+    check_lengths(chains, warmup, draws)
     seeds = stream(seed, "nuts").integers(2**32, size=chains, dtype=np.uint32)
-    compiled = _chain.lower(model, data, seeds[0], warmup, draws, guess).compile()
+    compiled = compile_nuts(model, data, warmup, draws, guess)
     runs = in_threads(lambda one: jax.device_get(compiled(data, one, guess)), list(seeds), "NUTS")
     samples, diverged = jax.tree.map(lambda *x: np.stack(x), *runs)
     return Chains(samples, diverged)

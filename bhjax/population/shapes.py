@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from bhjax.errors import require_within
 from bhjax.population.events import Events
 from bhjax.population.parametric import ParametricChannel
-from bhjax.population.sampling import run_nuts
+from bhjax.population.sampling import check_lengths, run_nuts
 from bhjax.population.shapes_data import check_channels, shape_data
 from bhjax.population.shapes_model import shapes_model
 from bhjax.population.shapes_priors import shape_priors
@@ -46,9 +45,7 @@ def fit_shapes(
     """
     channels = check_channels(channels)
     priors = shape_priors(channels, free)
-    require_within("chains", chains, 1, 256)  # before the long part, though run_nuts checks too
-    require_within("warmup", warmup, 20, 1e6)
-    require_within("draws", draws, 20, 1e7 / chains)
+    check_lengths(chains, warmup, draws)  # before the long part, though run_nuts checks too
     model = partial(model, priors=priors)
     draw = partial(
         shape_data,

@@ -120,9 +120,22 @@ def mixture_data(
             break
     scale = logs.max(axis=(1, 2))
     broad = Densities(STRAY_MEAN[None], STRAY_COVARIANCE[None], np.full((1, 1), STRAY_SHARE))
-    data = data._replace(
-        stray=np.exp(events.log_evidence(broad)[:, 0] - scale),
-        flexible=(np.exp(_flexible(events) - scale) if count else scale) if flexible else None,
-        errors=data.errors if sampling_error else None,
-    )
-    return data.padded()
+    stray = np.exp(events.log_evidence(broad)[:, 0] - scale)
+    other = (np.exp(_flexible(events) - scale) if count else scale) if flexible else None
+    return _completed(data, stray, other, sampling_error)
+
+
+def _completed(
+    data: MixtureData, stray: np.ndarray, flexible: np.ndarray | None, sampling_error: bool
+) -> MixtureData:
+    errors = data.errors if sampling_error else None
+    return data._replace(stray=stray, flexible=flexible, errors=errors).padded()
+
+
+def blank_data(
+    count: int, channels: Sequence[Channel], survey: Survey, flexible: bool, sampling_error: bool
+) -> MixtureData:
+    """Return the shape of ``mixture_data`` for so many events, with the templates made and kept."""
+    known, ones = templates(list(channels), survey, precision_for(count), FITS), np.ones(count)
+    data = known.data(np.zeros((count, 1, len(channels))))
+    return _completed(data, ones, ones if flexible else None, sampling_error)
