@@ -3,11 +3,18 @@
 They are plain text, which needs no widgets. ``TQDM_DISABLE=1`` turns them off.
 """
 
+import logging
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
+from importlib import import_module
 from typing import Any, TypeVar
 
-from tqdm import tqdm
+from tqdm import TqdmWarning, tqdm
+
+# NumPyro imports this, and it warns in a notebook without widgets. Get there first.
+with warnings.catch_warnings(action="ignore", category=TqdmWarning):
+    import_module("tqdm.auto")
 
 T = TypeVar("T")
 
@@ -17,7 +24,7 @@ def _bar(steps: Iterable | None, total: float | None, label: str | None) -> tqdm
     if total is None:
         bar_format = "{desc}: part {n}, {elapsed}"
     options: dict[str, Any] = {"delay": 1}
-    if label is None:
+    if label is None or logging.getLogger("bhjax").level > logging.WARNING:
         options = {"disable": True}
     elif "ipykernel" in sys.modules:
         # A notebook shows stderr as a warning, and cannot move up to the line of an outer bar.

@@ -42,7 +42,7 @@ def errors_figure(census: Census) -> Figure:
         axis.set_xlabel(rf"$\log_{{10}}$ {label}")
     for axis in axes[:, 0]:
         axis.set_ylabel("expected mergers per bin")
-    axes[0, 0].legend(frameon=False)
+    figure.legend(*axis.get_legend_handles_labels(), frameon=False, ncols=2, loc="upper right")
     figure.suptitle(
         f"{census.channel.name}, {float(census.survey.years):g} years", parse_math=False
     )

@@ -1,6 +1,6 @@
 """The figures of the merger studies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import cycle
 from typing import Any
 
@@ -10,11 +10,23 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from bhjax.plot.populations import selection_corner
-from bhjax.plot.style import BLUE, COLOURS, GREY, LABELS, ORANGE, new_figure, span, verbatim
+from bhjax.plot.style import (
+    BLUE,
+    COLOURS,
+    DASHES,
+    GREY,
+    LABELS,
+    MARKERS,
+    ORANGE,
+    PER,
+    new_figure,
+    span,
+    verbatim,
+)
 from bhjax.population import Study
 from bhjax.population.predictive import FEATURES
 
-_TRUE = r"true $\alpha$"
+_TRUE, _WIDTH = r"true $\alpha$", r"width of the 90% interval of $\alpha$"
 
 
 def _grid(rows: int, columns: int) -> tuple[Figure, Any]:
@@ -22,7 +34,7 @@ def _grid(rows: int, columns: int) -> tuple[Figure, Any]:
     figure = new_figure(
         3.9 * columns + 0.4,
         height,
-        left=0.22 / columns,
+        left=0.25 / columns,
         right=0.98,
         bottom=0.55 / height,
         top=1 - 0.4 / height,
@@ -33,34 +45,32 @@ def _grid(rows: int, columns: int) -> tuple[Figure, Any]:
 
 
 def _legend(axis: Axes) -> None:
-    verbatim(axis.legend(frameon=False, fontsize=8, markerscale=2))
+    verbatim(axis.legend(fontsize=8, markerscale=2, framealpha=0.9))
+
+
+def _lines() -> Iterator[dict[str, Any]]:
+    for colour, dash in zip(cycle(COLOURS), cycle(DASHES)):
+        yield {"color": colour, "linestyle": dash, "linewidth": 1.5}
 
 
 def _groups(study: Study, key: str) -> Any:
-    for (value, rows), colour in zip(
-        study.table.to_pandas().groupby(key, sort=False), cycle(COLOURS)
-    ):
-        yield (f"{value} events" if key == "events" else f"{key}: {value}"), rows, colour
+    groups = study.table.to_pandas().groupby(key, sort=False)
+    for (value, rows), line in zip(groups, _lines(), strict=False):
+        yield rows, line | {"label": f"{value} events" if key == "events" else f"{key}: {value}"}
 
 
 def _scatter(axis: Axes, study: Study, key: str, x: str, y: str, **labels: Any) -> None:
-    for label, rows, colour in _groups(study, key):
-        axis.plot(
-            rows.eval(x), rows.eval(y), ".", markersize=3, alpha=0.6, color=colour, label=label
-        )
+    for (rows, line), marker in zip(_groups(study, key), cycle(MARKERS)):
+        dots = line | {"linestyle": "", "marker": marker, "markersize": 3, "markeredgewidth": 0}
+        axis.plot(rows.eval(x), rows.eval(y), alpha=0.7, **dots)
     axis.set(**labels)
     _legend(axis)
 
 
 def _ranks(axis: Axes, study: Study, key: str, name: str, symbol: str) -> None:
     levels = np.linspace(0, 1, 101)
-    for label, rows, colour in _groups(study, key):
-        axis.plot(
-            levels,
-            (rows[name].to_numpy()[:, None] <= levels).mean(axis=0),
-            color=colour,
-            label=label,
-        )
+    for rows, line in _groups(study, key):
+        axis.plot(levels, (rows[name].to_numpy()[:, None] <= levels).mean(axis=0), **line)
     band = np.array(stats.binom.interval(0.95, len(rows), levels)) / len(rows)
     axis.fill_between(
         levels, *band, color=GREY, alpha=0.25, linewidth=0, label="95% band if calibrated"
@@ -98,14 +108,14 @@ def _populations(study: Study) -> dict[str, Figure]:
             span(v, each.weights, name) for v, each in zip(values, selections.values(), strict=True)
         ]
         edges = np.linspace(np.min(spans), np.max(spans), 26)
-        for v, (label, each), rate, colour in zip(
-            values, selections.items(), study.table["rate"], cycle(COLOURS)
+        for v, (label, each), rate, line in zip(
+            values, selections.items(), study.table["rate"], _lines(), strict=False
         ):
             for axis, weights in zip(column, (each.weights, each.detected_weights), strict=True):
                 counts = rate * np.histogram(v, edges, weights=weights)[0] / np.diff(edges)
-                axis.stairs(counts, edges, color=colour, linewidth=1.5, label=label)
+                axis.stairs(counts, edges, label=label, **line)
         for axis, kind in zip(column, ("all mergers", "detections"), strict=True):
-            axis.set(xlabel=LABELS[name], ylabel=f"{kind} per year and unit", yscale="log")
+            axis.set(xlabel=LABELS[name], ylabel=f"{kind} a year per {PER[name]}", yscale="log")
             axis.set_ylim(1e-3 * study.table["rate"].min(), 1e4 * study.table["rate"].max())
     _legend(axes[0, 0])
     pair = list(selections.values())[:2]
@@ -120,16 +130,22 @@ def _scaling(study: Study) -> dict[str, Figure]:
     figure, axes = _grid(2, 3)
     for axis, truth in zip(axes[0], (0.2, 0.5, 0.8), strict=True):
         own = [(count, curve) for (alpha, count), curve in study.curves.items() if alpha == truth]
-        for (count, (alpha, density)), colour in zip(own, cycle(COLOURS)):
-            axis.plot(alpha, np.log(density + 1e-300), color=colour, label=f"{count} events")
-        axis.axvline(truth, color=GREY, linestyle="--", label="truth")
+        for (count, (alpha, density)), line in zip(own, _lines(), strict=False):
+            axis.plot(alpha, np.log(density + 1e-300), label=f"{count} events", **line)
+        axis.axvline(truth, color=GREY, linewidth=0.8, label="truth")
         axis.set(xlabel=r"$\alpha$", ylabel="ln of the posterior", ylim=(-12, 5))
     _legend(axes[0, 0])
     width, shift = "alpha_high - alpha_low", "alpha_peak - alpha_true"
     _scatter(
-        axes[1, 0], study, "events", width, shift, xlabel="90% width", ylabel="shift of the peak"
+        axes[1, 0],
+        study,
+        "events",
+        width,
+        shift,
+        xlabel=_WIDTH,
+        ylabel=r"peak less the true $\alpha$",
     )
-    _scatter(axes[1, 1], study, "events", "alpha_true", width, xlabel=_TRUE, ylabel="90% width")
+    _scatter(axes[1, 1], study, "events", "alpha_true", width, xlabel=_TRUE, ylabel=_WIDTH)
     _ranks(axes[1, 2], study, "events", "alpha_rank", r"$\alpha$")
     return {"scaling": figure}
 
@@ -152,9 +168,9 @@ def _predictive(study: Study) -> dict[str, Figure]:
 
 def _mismatch(study: Study) -> dict[str, Figure]:
     figure, (axis, distance) = _grid(1, 2)
-    for label, rows, colour in _groups(study, "model"):
-        axis.ecdf(rows["p_value"], color=colour, label=label)
-    axis.axvline(0.05, color=GREY, linestyle="--")
+    for rows, line in _groups(study, "model"):
+        axis.ecdf(rows["p_value"], **line)
+    axis.axvline(0.05, color=GREY, linewidth=0.8, label="p = 0.05")
     axis.set(xlabel="p-value of the model check", ylabel="share of mocks below that", xscale="log")
     _legend(axis)
     _scatter(
@@ -178,7 +194,7 @@ def _biases(study: Study, key: str, axes: Any) -> None:
         "alpha_true",
         "alpha_median - alpha_true",
         xlabel=_TRUE,
-        ylabel="median less the truth",
+        ylabel=r"median less the true $\alpha$",
     )
     _ranks(axes[1], study, key, "alpha_rank", r"$\alpha$")
 

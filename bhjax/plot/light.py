@@ -13,12 +13,13 @@ from bhjax.reionization import History, observations
 from bhjax.tables import Table
 
 _SOURCES = {
-    "total": ("all sources", "black"),
-    "black_holes": ("black holes", BLUE),
-    "stars": ("stars", ORANGE),
-    "simulated": ("the simulation's own black holes", GREEN),
+    "total": ("all sources", "black", "s"),
+    "black_holes": ("black holes", BLUE, "o"),
+    "stars": ("stars", ORANGE, "D"),
+    "simulated": ("the simulation's own black holes", GREEN, "^"),
 }
-_MOST_REDSHIFTS = 8
+_MOST_REDSHIFTS = 5
+_FAINTEST = -5.0  # the magnitude at which the figure ends, if anything is brighter
 
 
 def _single() -> tuple[Figure, Axes]:
@@ -39,13 +40,11 @@ def _points(axis: Axes, points: observations.Points, marker: str, **more: Any) -
 def _counts(axis: Axes, table: Table, name: str) -> None:
     """Draw log₁₀ φ with its errors at some of the redshifts; the simulation's own are dashed."""
     redshifts = np.unique(table["redshift"])
-    shown = (
-        redshifts[
-            np.unique(np.linspace(0, len(redshifts) - 1, _MOST_REDSHIFTS).round().astype(int))
-        ]
-        if len(redshifts)
-        else redshifts
-    )
+    shown = redshifts
+    if len(redshifts) > _MOST_REDSHIFTS:  # even in the scale factor, so more are near the data
+        factors = 1 / (1 + redshifts)
+        wanted = np.linspace(factors[0], factors[-1], _MOST_REDSHIFTS)
+        shown = np.unique(redshifts[np.abs(factors - wanted[:, None]).argmin(axis=1)])
     for z, colour in zip(shown, colormaps["viridis"](np.linspace(0, 0.9, len(shown))), strict=True):
         for source, style in (("black_holes", "-"), ("simulated", "--")):
             rows = table.take((table["redshift"] == z) & (table["source"] == source))
@@ -56,7 +55,8 @@ def _counts(axis: Axes, table: Table, name: str) -> None:
                 np.log10(phi),
                 style,
                 marker=".",
-                markersize=3,
+                markersize=3 if label else 1.5,
+                linewidth=1.5 if label else 0.9,
                 color=colour,
                 label=label,
             )
@@ -71,6 +71,8 @@ def luminosity_figure(history: History) -> Figure:
     """Draw the ultraviolet luminosity function."""
     figure, axis = _single()
     table = history.luminosity_function()
+    if (bright := table["magnitude_1450"] < _FAINTEST).any():
+        table = table.take(bright)
     _counts(axis, table, "magnitude_1450")
     for points, marker in zip(observations.FAINT_QUASARS, "os", strict=True):
         _points(axis, points, marker)
@@ -89,7 +91,8 @@ def mass_figure(history: History) -> Figure:
     figure, axis = _single()
     _counts(axis, history.mass_function(), "log10_bh_mass")
     axis.set(
-        xlabel=r"$\log_{10}$ mass [$M_\odot$]", ylabel=r"$\log_{10}\,\phi$ [Mpc$^{-3}$ dex$^{-1}$]"
+        xlabel=r"$\log_{10}$ black-hole mass [$M_\odot$]",
+        ylabel=r"$\log_{10}\,\phi$ [Mpc$^{-3}$ dex$^{-1}$]",
     )
     _legend(axis)
     return figure
@@ -101,20 +104,28 @@ def emissivity_figure(history: History) -> Figure:
     z, found, escape = history.redshift, history.emissivity, history.parameters["escape_fraction"]
     for source in filter(found.__contains__, _SOURCES):
         share = history.parameters["stellar_escape_fraction"] if source == "stars" else escape
-        label, colour = _SOURCES[source]
-        axis.plot(z, share * found[source], "o-", markersize=4, color=colour, label=label)
+        label, colour, marker = _SOURCES[source]
+        lit = np.where(found[source] > 0, share * found[source], np.nan)
+        axis.plot(z, lit, marker=marker, markersize=4, color=colour, label=label)
     ends = escape * found["black_holes_low"], escape * found["black_holes_high"]
-    axis.fill_between(
-        z, *ends, color=BLUE, alpha=0.2, linewidth=0, label="sampling and extrapolation"
-    )
-    outside = escape * found["black_holes"] * found["extrapolated_share"]
+    label = "1σ, from sampling and extrapolation"
+    axis.fill_between(z, *ends, color=BLUE, alpha=0.2, linewidth=0, label=label)
+    # Zeros would break a line on a logarithmic axis, but the band must reach down to them.
+    share = found["extrapolated_share"]
+    outside = np.where(share > 0, escape * found["black_holes"] * share, np.nan)
     axis.plot(z, outside, "x", color=BLUE, label="from extrapolated galaxies")
     if fit := history.emissivity_fit():
         fine = np.linspace(*z[found["black_holes"] > 0][[0, -1]])
-        axis.plot(fine, escape * 10 ** np.polyval(fit[::-1], fine), ":", color=BLUE, label="fit")
+        axis.plot(
+            fine,
+            escape * 10 ** np.polyval(fit[::-1], fine),
+            ":",
+            color=BLUE,
+            label="fit to the black holes",
+        )
     _points(axis, observations.EMISSIVITY, "s")
-    axis.set_yscale("log", nonpositive="mask")
-    axis.set(xlabel="redshift", ylabel=r"escaping photons [s$^{-1}$ Mpc$^{-3}$]")
+    axis.set_yscale("log")
+    axis.set(xlabel="redshift", ylabel=r"escaping ionizing photons [s$^{-1}$ Mpc$^{-3}$]")
     _legend(axis)
     return figure
 
@@ -130,22 +141,25 @@ def history_figure(history: History) -> Figure:
     factors = sorted(history.clumping)
     styles = dict(zip(history.clumping, cycle(DASHES)))
     for source in sources:
-        label, colour = _SOURCES[source]
+        label, colour, marker = _SOURCES[source]
         for index, (factor, style) in enumerate(styles.items()):
             filling = history.filling_factor(z, source, factor)
-            axis.plot(z, filling, style, color=colour, label=None if index else label)
-        depth.plot(factors, [history.optical_depth(source, c) for c in factors], "o-", color=colour)
+            look: dict[str, Any] = {"linewidth": 0.8} if index else {"linewidth": 2, "label": label}
+            axis.plot(z, filling, style, color=colour, **look)
+        depths = [history.optical_depth(source, factor) for factor in factors]
+        depth.plot(factors, depths, marker=marker, color=colour, label=label)
     for factor, style in styles.items():
-        axis.plot([], [], style, color=GREY, label=f"C = {factor:g}")
+        axis.plot([], [], style, color=GREY, label=f"clumping C = {factor:g}")
     ends = ("total_low", "total_high")
     band = {"color": "black", "alpha": 0.12, "linewidth": 0}
-    axis.fill_between(z, *(history.filling_factor(z, end) for end in ends), **band)
+    label = "all, with black holes 1σ fainter or brighter"
+    axis.fill_between(z, *(history.filling_factor(z, end) for end in ends), label=label, **band)
     depth.fill_between(
         factors, *([history.optical_depth(end, c) for c in factors] for end in ends), **band
     )
     for points, marker in zip(observations.IONIZED_FRACTIONS, "^os", strict=True):
         _points(axis, points, marker)
-    axis.set(xlabel="redshift", ylabel=r"$Q_{\rm HII}$", ylim=(0, 1.03))
+    axis.set(xlabel="redshift", ylabel=r"ionized fraction $Q_{\rm HII}$", ylim=(0, 1.03))
     axis.legend(frameon=False, fontsize=9)
 
     tau, error = observations.PLANCK_TAU, observations.PLANCK_TAU_ERROR
@@ -158,5 +172,7 @@ def history_figure(history: History) -> Figure:
         summary["tau"] * summary["tau_assumed_share"], color=GREY, linestyle=":", label=below
     )
     depth.set(xlabel="clumping factor C", ylabel=r"optical depth $\tau$")
-    depth.legend(frameon=False, fontsize=9)
+    low, high = depth.get_ylim()
+    depth.set_ylim(low, high + 0.3 * (high - low))  # room for the legend
+    depth.legend(frameon=False, fontsize=9, loc="upper right")
     return figure

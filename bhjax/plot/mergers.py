@@ -9,12 +9,11 @@ from matplotlib.figure import Figure
 from bhjax.cosmology import Cosmology
 from bhjax.errors import InputError
 from bhjax.formation import Grown
-from bhjax.plot.style import COLOURS, DASHES, LABELS, MARKERS, new_figure, span, verbatim
+from bhjax.plot.style import COLOURS, DASHES, LABELS, MARKERS, PER, new_figure, span, verbatim
 from bhjax.population import Catalogue, Channel, Events
 from bhjax.randomness import stream
 
 _DRAWS, _BINS = 2**16, 24
-_PER = {"log10_chirp_mass": "dex", "redshift": "unit redshift"}
 
 
 def _channel(given: Channel | Grown) -> Channel:
@@ -47,8 +46,8 @@ def rates_figure(channels: Sequence[Channel | Grown]) -> Figure:
             label = f"{each.name}: {each.rate:.3g} a year"
             axis.stairs(density, edges, color=colour, linestyle=dash, linewidth=1.5, label=label)
             peaks.append(density.max())
-        axis.set(yscale="log", ylim=(min(peaks) / 300, 2 * max(peaks)), xlabel=LABELS[name])
-        axis.set_ylabel(f"mergers per year and {_PER.get(name, 'unit')}")
+        axis.set(yscale="log", ylim=(min(peaks) / 3000, 2 * max(peaks)), xlabel=LABELS[name])
+        axis.set_ylabel(f"mergers a year per {PER[name]}")
     verbatim(figure.legend(*axis.get_legend_handles_labels(), loc="upper center", frameon=False))
     return figure
 

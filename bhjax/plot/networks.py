@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from bhjax.emulator import Study
 
 _TARGETS = {"bh_mass": "mass", "bh_mdot": "accretion rate"}
+_AXES = {
+    "depth": "hidden layers",
+    "dropout": "dropout (d) or none (n) after each of the first three",
+    "trained": "trained at",
+    "tried": "tried on",
+}
 _TRUE = (r"true $\log_{10}$ mass [$M_\odot$]", r"true $\log_{10}$ accretion rate [$M_\odot$/yr]")
 
 
@@ -26,7 +32,7 @@ def _grid(axis: Axes, study: "Study", rows: str, columns: str, target: str) -> N
         axis.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour, fontsize=9)
     axis.set_xticks(range(len(across)), across, rotation=25, ha="right")
     axis.set_yticks(range(len(down)), down)
-    axis.set(xlabel=columns, ylabel=rows, title=f"RMSE of {_TARGETS[target]} [dex]")
+    axis.set(xlabel=_AXES[columns], ylabel=_AXES[rows], title=f"RMSE of {_TARGETS[target]} [dex]")
 
 
 def scan_figure(study: "Study") -> Figure:
@@ -44,18 +50,20 @@ def importance_figure(study: "Study") -> Figure:
     chosen = alone | subset
     place, height = np.arange(chosen.sum()), min(1.8 + 0.28 * chosen.sum(), 60)
     figure = new_figure(
-        13, height, left=0.2, right=0.98, bottom=0.6 / height, top=1 - 0.7 / height, wspace=0.1
+        13, height, left=0.2, right=0.98, bottom=0.75 / height, top=1 - 0.7 / height, wspace=0.2
     )
     axes = figure.subplots(1, 4, sharey=True)
     for (first, second), (target, words) in zip(axes.reshape(2, 2), _TARGETS.items(), strict=True):
         r2, rmse = table[f"{target}_r2"], table[f"{target}_rmse"]
         first.barh(place, r2[chosen], color=BLUE, label="network")
         square = table[f"{target}_correlation"][chosen] ** 2
-        first.plot(square, place, "o", color=ORANGE, markersize=4, label="squared correlation")
+        first.plot(
+            square, place, "o", color=ORANGE, markeredgecolor="white", label="squared correlation"
+        )
         first.axvline(r2[0], color=GREY, linestyle="--", label="all features")
         first.set(xlim=(0, 1), xlabel=f"$R^2$ of {words}, alone")
         second.barh(place[: without.sum()], rmse[without] - rmse[0], color=BLUE)
-        second.set(xlabel="RMSE added without it [dex]")
+        second.set(xlabel=f"RMSE of {words}\nadded without it [dex]")
     axes[0].set_yticks(place, table["feature"][chosen], parse_math=False, wrap=True)
     axes[0].invert_yaxis()
     figure.legend(*axes[0].get_legend_handles_labels(), loc="upper center", ncols=3, frameon=False)
@@ -85,5 +93,5 @@ def transfer_figure(study: "Study") -> Figure:
         axis.axhline(0, color=GREY, linewidth=0.8)
         axis.set(xlabel=_TRUE[index], ylabel="predicted − true [dex], median and 68%")
         _grid(axes[1, index], study, "trained", "tried", target)
-    axes[0, 0].legend(frameon=False, fontsize=8)
+    axes[0, 0].legend(fontsize=9, framealpha=0.9)
     return figure

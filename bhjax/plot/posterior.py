@@ -1,5 +1,7 @@
 """The posterior of α and N_α."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -9,7 +11,7 @@ from bhjax.population import Posterior
 
 def posterior_figure(posterior: Posterior) -> Figure:
     """Draw both marginals and the joint distribution, with the truth of a mock."""
-    figure = new_figure(11, 3.7, left=0.06, right=0.98, bottom=0.15, top=0.88, wspace=0.28)
+    figure = new_figure(11, 4, left=0.06, right=0.98, bottom=0.14, top=0.82, wspace=0.36)
     first, second, joint = figure.subplots(1, 3)
     alpha, count = posterior.samples["weights"][:, 0], posterior.samples["n_alpha"]
     count_label = r"expected mergers $N_\alpha$"
@@ -45,8 +47,8 @@ def posterior_figure(posterior: Posterior) -> Figure:
         if true is not None:
             axis.axvline(true, color=ORANGE, linestyle="--", label="truth")
         axis.set(xlabel=label, ylabel="probability density")
-    first.margins(y=0.35)
-    first.legend(frameon=False, fontsize=9, ncols=2, loc="upper center")
+    place: dict[str, Any] = {"loc": "center", "bbox_to_anchor": (0.5, 0.875)}
+    figure.legend(*first.get_legend_handles_labels(), frameon=False, ncols=3, **place)
     joint.hist2d(alpha, count, bins=40, range=ranges, cmap="Blues")
     if truth is not None:
         joint.plot(*truths, "x", color=ORANGE, markersize=9, markeredgewidth=2)

@@ -17,7 +17,9 @@ def recovery_figure(populated: Table, comparison: Table, least_trained: float) -
     points = np.log10(hosts["halo_mass"]), np.log10(hosts["input_bh_mass"])
     masses.plot(*points, ".", markersize=1, color=GREY, alpha=0.25, rasterized=True)
     truth = comparison["log10_bh_mass"]
-    masses.plot(centres, truth, "o-", color="black", label="the formation model")
+    masses.plot(
+        centres, truth, "o-", color="black", label="the formation model: mean, and each (grey)"
+    )
     predicted = truth + comparison["bias"]
     masses.plot(centres, predicted, "s--", color=ORANGE, label="the emulator, on the same galaxies")
     masses.set(xlabel=_HALO, ylabel=r"$\log_{10}$ black-hole mass [$M_\odot$]")

@@ -23,6 +23,12 @@ LABELS = {
     "mass_ratio": r"mass ratio $m_2/m_1$",
     "chi_plus": r"effective spin $\chi_+$",
 }
+PER = {  # what a density in each of those is per
+    "log10_chirp_mass": "dex",
+    "redshift": "unit $z$",
+    "mass_ratio": "unit $m_2/m_1$",
+    "chi_plus": r"unit $\chi_+$",
+}
 PARAMETER_LABELS = {
     "ln_chirp_mass": "ln redshifted chirp mass",
     "q": r"mass ratio $m_1/m_2$",
