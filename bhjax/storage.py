@@ -67,9 +67,22 @@ def write_json(path: PathLike, content: Mapping[str, Any]) -> None:
 
 
 @contextmanager
+def create_hdf5(path: PathLike) -> Iterator[h5py.File]:
+    """Yield an empty HDF5 file, for which a full disk is an ``OSError``.
+
+    HDF5 crashes the process if a write that it has put off fails, so it gets no buffer or cache.
+    """
+    with (
+        Path(path).open("w+b") as stream,
+        h5py.File(stream, "w", track_order=True, rdcc_nbytes=0) as file,
+    ):
+        yield file
+
+
+@contextmanager
 def new_hdf5(path: PathLike, kind: str, settings: Mapping[str, Any]) -> Iterator[h5py.File]:
     """Yield a file of ours to fill, which keeps its datasets in order and is written atomically."""
-    with atomic(path) as scratch, h5py.File(scratch, "w", track_order=True) as file:
+    with atomic(path) as scratch, create_hdf5(scratch) as file:
         file.attrs.update(
             kind=kind,
             format_version=FORMAT_VERSION,

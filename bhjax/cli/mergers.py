@@ -192,7 +192,7 @@ def infer(
     posterior = population.infer(
         observed, channels, flexible=flexible, sampling_error=sampling_error, draws=draws, seed=seed
     )
-    options.report(posterior, output, options.files(*catalogues or (), noise_curve))
+    options.report(posterior, output, options.files(events, *catalogues or (), noise_curve))
 
 
 def study(

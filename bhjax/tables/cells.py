@@ -13,6 +13,7 @@ _WHOLE = r"^[+-]?\d+$"
 _WITH_POINT = r"(?i)^[+-]?\d*\.\d+([ed][+-]?\d+)?$"
 _WITH_COMMA = r"(?i)^([+-]?\d*),(\d+([ed][+-]?\d+)?)$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _FORMULA = r"(\s*[=+\-@]|[\t\r])"  # how one may start
 
 
@@ -49,17 +50,28 @@ def to_float(cells: pa.ChunkedArray) -> np.ndarray:
     return np.array(pc.cast(pc.replace_substring_regex(numbers, "[dD]", "e"), pa.float64()))
 
 
+def _ungrouped(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Take the commas out of numbers such as 1,500,000, if no comma can be a decimal one."""
+    commas, grouped = matches(cells, ","), matches(cells, _GROUPED)
+    certain = (grouped == commas).all() and (grouped & ~matches(cells, _MAYBE_THOUSANDS)).any()
+    return pc.replace_substring(cells, ",", "") if certain else cells
+
+
 def with_decimal_points(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
-    """Rewrite decimal commas, in columns with no decimal point.
+    """Rewrite decimal commas, in columns with no decimal point, and drop those of thousands.
 
     Commas that could all be those of 1,000 count only if the file has others, and no point.
     """
+    commas = [pc.any(pc.match_substring(cells, ",")).as_py() for cells in columns]
+    if not any(commas):
+        return columns
+    columns = [_ungrouped(c) if comma else c for c, comma in zip(columns, commas, strict=True)]
     pointed = [any(matches(c[:n], _WITH_POINT).any() for n in (100, None)) for c in columns]
     sure = [
-        not point
-        and pc.any(pc.match_substring(cells, ",")).as_py()
+        comma
+        and not point
         and (matches(cells, _WITH_COMMA) & ~matches(cells, _MAYBE_THOUSANDS)).any()
-        for cells, point in zip(columns, pointed, strict=True)
+        for cells, comma, point in zip(columns, commas, pointed, strict=True)
     ]
     everywhere = any(sure) and not any(pointed)
     return [

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+import numpy as np
 import yaml
 
 from bhjax.errors import InputError
 from bhjax.tables.cells import is_number
 from bhjax.tables.naming import Units, bare_name
 from bhjax.tables.table import plain_name
-from bhjax.tables.units import is_unit
+from bhjax.tables.units import has_dimension, is_unit
 
 _SEPARATORS = ",;\t| "
 
@@ -106,18 +107,15 @@ def find_units(start: list[str], layout: Layout, origin: str) -> tuple[Layout, d
     below = (k for k in range(layout.first_line, len(start)) if start[k].strip())
     if (index := next(below, None)) is None:
         return layout, {}
-    cells = split_line(start[index].lstrip("# "), layout.separator)
+    cells = split_line(start[index].lstrip("# "), layout.separator) or [""]
+    if all(re.fullmatch(r"[-=]+", cell) for cell in cells):  # a rule under the names
+        return layout._replace(first_line=index + 1), {}
     units = [cell[1:-1] if re.fullmatch(r"\[.*\]|\(.*\)", cell) else cell for cell in cells]
-    if is_number([cell for cell in cells if cell != "1"]).any() or (
-        start[index].lstrip().startswith("#")
-        and not all(unit != cell or is_unit(unit) for unit, cell in zip(units, cells, strict=True))
-    ):
-        return layout, {}
-    measured = (
-        unit != cell or (is_unit(unit) and not is_unit(unit, ""))
-        for unit, cell in zip(units, cells, strict=True)
-    )
-    if not any(measured):
+    measured = np.array([has_dimension(unit) for unit in units], bool)
+    # A unit that we do not know still shows by its brackets.
+    measured |= (np.array(units) != cells) & (len(units) == len(layout.header))
+    prose = start[index].lstrip().startswith("#") and not all(measured | [*map(is_unit, units)])
+    if prose or not measured.any() or is_number([cell for cell in cells if cell != "1"]).any():
         return layout, {}
     if len(units) != len(layout.header):
         raise InputError(

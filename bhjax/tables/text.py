@@ -4,8 +4,7 @@ import csv
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -48,8 +47,8 @@ def _even_rows(block: list[str], layout: Layout) -> list[pa.Array] | None:
         return None
     columns = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
     for unwanted in ([""] * len(names), layout.header):
-        same = reduce(pc.and_, map(pc.equal, columns, unwanted))
-        if pc.any(same).as_py():
+        same = accumulate(map(pc.equal, columns, unwanted), pc.and_)
+        if all(pc.any(so_far).as_py() for so_far in same):
             return None
     return columns if len(table) == len(block) else None
 

@@ -60,6 +60,7 @@ _RESPELT = (
     (r"(?i)^(ab mag|mag ?\(?ab\)?)$", "mag"),
     (r"\*\*", "^"),
     (r"\s*\^\s*(?:\(([+-]?\d+)\)|([+-]?\d+))", r"^\1\2"),
+    (r"^([\d.]+) ?[x×*] ?10\^", r"\1e"),
     (r"^10\^", "1e"),
     (r"^-+$", ""),
 )
@@ -125,6 +126,12 @@ def is_unit(text: str, like: str | None = None) -> bool:
     except ValueError:
         return False
     return True
+
+
+def has_dimension(text: str) -> bool:
+    """Say whether this is a unit of mass, length or the like, with or without a little h."""
+    text = re.sub(r"(?<![a-z])h(?![a-z])", "none", text)
+    return is_unit(text) and not is_unit(text, "")
 
 
 def unit_of(column: Any) -> Any:

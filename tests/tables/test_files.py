@@ -1,3 +1,4 @@
+import csv
 import gzip
 
 import h5py
@@ -28,6 +29,8 @@ FORMS = {
     "quoted": '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"',
     "fortran": CLEAN.replace("2e3", "2.0D+03"),
     "typeset minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "thousands": CLEAN.replace("1500000.5", '"1,500,000.5"').replace("2e3", '"2,000"'),
+    "rule": CLEAN.replace("\n", "\n----,-----,--------\n", 1),
     "repeated header": CLEAN.replace("2e3", "mass,chi_1,redshift\n2e3"),
 }
 
@@ -59,7 +62,7 @@ def test_gzip_and_other_programs_hdf5(tmp_path):
     assert_clean(read_table(tmp_path / "columns.h5", UNITS))
     with h5py.File(tmp_path / "columns.h5", "a") as file:
         file["group/MASS"].attrs["unit"] = "km"
-    with pytest.raises(InputError, match="mass is in km"):
+    with pytest.raises(InputError, match="MASS is in km"):
         read_table(tmp_path / "columns.h5", UNITS)
 
 
@@ -104,6 +107,15 @@ def test_every_column_survives_a_round_trip(tmp_path, suffix):
         "Note a/b": ['é, "x"', ""],
         "mass": [0.1234567890123456, 1e300],
     }
+
+
+@pytest.mark.parametrize("kind", [object, str])
+def test_text_that_is_kept_from_spreadsheets_reads_back_as_it_was(tmp_path, kind):
+    texts = ["=cmd|' /C calc'!A0", "+a", "-a", "@SUM(1)", "\t=1", " =1", "'=1", "--", "'tis"]
+    Table({"mass": np.arange(9), "@a,b": np.array(texts, kind)}).save(tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(newline="") as file:
+        assert {row[1][0] for row in csv.reader(file)} == {"'"}
+    assert read_table(tmp_path / "t.csv", UNITS)["@a,b"].tolist() == texts
 
 
 def test_text_does_not_become_a_formula(tmp_path):
