@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint peers benchmarks data
+.PHONY: demo test lint examples notebooks peers benchmarks data
 
 demo: .venv/.test
 	$(BIN)/bhjax demo -o out
@@ -14,6 +14,13 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy bhjax
 	$(BIN)/lint-imports
+
+# The manual's examples, with those that compile for too long to be part of `make test`.
+examples: .venv/.test
+	ALL_EXAMPLES=1 $(BIN)/pytest -q tests/manual/test_examples.py
+
+notebooks: .venv/.test
+	$(BIN)/python -m scripts.run_notebooks
 
 peers: .venv/.peers
 
