@@ -6,8 +6,8 @@ arguments. Their derivatives are the closed forms, not those of the polynomials.
 """
 
 from collections.abc import Callable, Sequence
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +16,8 @@ from jax import Array, lax
 
 from bhjax.batching import namespace
 from bhjax.fusion import keep
+
+T = TypeVar("T")
 
 
 def safe_root(square: Any, power: int = 1) -> Any:
@@ -33,17 +35,34 @@ def polynomial(coefficients: Sequence[Any] | Array, x: Any) -> Array:
     return reduce(lambda total, term: total * x + term, reversed(terms))
 
 
-@jax.custom_jvp
-def series(coefficients: Array, x: Array) -> Array:
-    """A ``polynomial`` whose slope in x is found once, however many derivatives pass through."""
-    return polynomial(coefficients, x)
+def combination(matrix: Any, vector: Array) -> Any:
+    """Return a small matrix times a vector, written out so that ``vmap`` makes no library call."""
+    columns = keep(vector)
+    return keep(sum(matrix[..., k] * columns[k] for k in range(len(vector))))
 
 
-@series.defjvp
-def _series_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
-    coefficients, x = primals
-    slope = keep(polynomial([k * coefficients[k] for k in range(1, len(coefficients))], x))
-    return polynomial(coefficients, x), polynomial(tangents[0], x) + slope * tangents[1]
+def with_one_slope(
+    function: Callable[[Any, Any], T], basis: Callable[[Array], Any]
+) -> Callable[[Any, Array], T]:
+    """Return function(coefficients, basis(x)), for a function that acts on each element of x.
+
+    Its slope in x and the basis are each found once, however many derivatives pass through.
+    """
+
+    def plain(coefficients: Any, x: Array) -> T:
+        return function(coefficients, basis(x))
+
+    def rule(primals: tuple[Any, Array], tangents: tuple[Any, Array]) -> tuple[T, T]:
+        (coefficients, x), (rates, shift) = primals, tangents
+        at, along = jax.jvp(basis, (x,), (jnp.ones_like(x),))
+        value, slope = jax.jvp(partial(function, coefficients), (at,), (along,))
+        at = keep(at)
+        direct = jax.jvp(lambda c: function(c, at), (coefficients,), (rates,))[1]
+        return value, jax.tree.map(lambda own, each: own + keep(each) * shift, direct, slope)
+
+    wrapped = jax.custom_jvp(plain)
+    wrapped.defjvp(rule)
+    return wrapped
 
 
 def _even_fit(function: Callable[[np.ndarray], np.ndarray], reach: float, degree: int) -> list:
@@ -55,8 +74,7 @@ def _even_fit(function: Callable[[np.ndarray], np.ndarray], reach: float, degree
 
 
 _TAN_EIGHTH = np.tan(np.pi / 8)
-_SINC = _even_fit(lambda x: np.sin(x) / x, np.pi, 7)
-_COS = _even_fit(np.cos, np.pi, 8)
+_SINE = _even_fit(lambda turns: np.sin(2 * np.pi * turns) / turns, 0.25, 5)
 _ARCTAN = _even_fit(lambda x: np.arctan(x) / x, _TAN_EIGHTH, 7)
 _ARTANH = _even_fit(lambda x: 2 * np.arctanh(x) / x, 3 - 8**0.5, 5)
 
@@ -68,17 +86,17 @@ _EXP = (
 )
 
 
-def _wrap(angle: Array) -> Array:
-    """Return the same angle within ±π."""
-    return angle - 2 * np.pi * jnp.floor(angle * (0.5 / np.pi) + 0.5)
+def _wave(angle: Array, lag: float) -> Array:
+    """Return cos(angle − 2π lag), as the sine of what it lacks of a quarter turn."""
+    turns = angle * (0.5 / np.pi) - lag
+    rest = 0.25 - jnp.abs(turns - lax.round(turns, lax.RoundingMethod.TO_NEAREST_EVEN))
+    return rest * polynomial(_SINE, rest * rest)
 
 
 @jax.custom_jvp
 def cos_sin(angle: Array) -> tuple[Array, Array]:
     """Return the cosine and the sine."""
-    angle = _wrap(angle)
-    square = angle * angle
-    return keep((polynomial(_COS, square), angle * polynomial(_SINC, square)))
+    return keep((_wave(angle, 0.0), _wave(angle, 0.25)))
 
 
 @cos_sin.defjvp
@@ -90,16 +108,14 @@ def _cos_sin_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Any, An
 @jax.custom_jvp
 def sinc(x: Array) -> Array:
     """Return sin(x) / x."""
-    wrapped = _wrap(x)
-    ratio = jnp.where(jnp.abs(x) < 3, 1.0, wrapped / x)
-    return keep(ratio * polynomial(_SINC, wrapped * wrapped))
+    return keep(jnp.where(jnp.abs(x) < 1e-5, 1.0, _wave(x, 0.25) / x))
 
 
 @sinc.defjvp
 def _sinc_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
     (x,) = primals
     value, small = sinc(x), jnp.abs(x) < 1e-2
-    exact = (polynomial(_COS, _wrap(x) ** 2) - value) / jnp.where(small, 1.0, x)
+    exact = (_wave(x, 0.0) - value) / jnp.where(small, 1.0, x)
     slope = jnp.where(small, x * (x * x * (1 / 30) - 1 / 3), exact)
     return value, keep(slope) * tangents[0]
 

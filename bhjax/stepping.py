@@ -1,4 +1,4 @@
-"""A kernel stage that adds up a different number of large steps for each row."""
+"""Runs one chunk of rows through a kernel, whose stages may be sums of any length."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array, lax
 
 from bhjax.fusion import keep
+from bhjax.one_kernel import as_one_kernel
 
 Stage = Callable[[Any, Any], Any]
 _UNROLLED = 16  # terms of a row that one pass over the totals adds
@@ -33,9 +34,11 @@ def _largest_in_batch_rule(_size: int, _batched: list[bool], counts: Array) -> t
 
 @dataclass(frozen=True)
 class Summed:
-    """Σ step(row, shared, i) for i below count(row), which is at most limit(shared).
+    """The sum of count(row) terms, which are at most limit(shared).
 
-    ``step`` returns an array of this ``shape``, which must be zero from the count on. A GPU takes
+    ``step(row, shared, indices)`` adds up some consecutive terms, into an array of this ``shape``.
+    Those from the count on must be zero. A step has ``width`` terms. Given a ``narrow`` width, a
+    CPU takes that, and runs all the stages ``as_one_kernel``, with its limits. A GPU takes
     ``lanes`` steps at once: more are faster, and need more memory.
     """
 
@@ -44,6 +47,14 @@ class Summed:
     limit: Callable[[Any], int]
     shape: tuple[int, ...] = ()
     lanes: int = 4096
+    width: int = 1
+    narrow: int | None = None
+
+    def _steps(self, row: Any, width: int) -> Array:
+        return (jnp.int32(self.count(row)) + (width - 1)) // width
+
+    def _step(self, row: Any, shared: Any, width: int, index: Array) -> Array:
+        return self.step(row, shared, width * index + np.arange(width, dtype=np.int32))
 
     def __call__(self, row: Any, shared: Any) -> Array:
         """Return the sum for one row, in a form that every transformation can pass through.
@@ -51,41 +62,46 @@ class Summed:
         Unlike a ``while`` loop this has reverse-mode derivatives, and unlike a plain ``cond`` it
         still saves work under ``vmap``, where it stops at the largest count of the batch.
         """
-        zero, needed = jnp.zeros(self.shape), _largest_in_batch(self.count(row))
+        zero, needed = jnp.zeros(self.shape), _largest_in_batch(self._steps(row, self.width))
 
         @partial(jax.checkpoint, prevent_cse=False)
         def term(index: Array) -> Array:
-            return lax.cond(index < needed, partial(self.step, row, shared), lambda _: zero, index)
+            step = partial(self._step, row, shared, self.width)
+            return lax.cond(index < needed, step, lambda _: zero, index)
 
-        indices = np.arange(self.limit(shared), dtype=np.int32)
+        indices = np.arange(-(-self.limit(shared) // self.width), dtype=np.int32)
         return lax.scan(lambda total, index: (total + term(index), None), zero, indices)[0]
 
-    def queued(self, rows: Any, shared: Any, filled: Array, lanes: int) -> Array:
+    def counted(self, row: Any, shared: Any) -> Array:
+        """Return the sum for one row, by a plain loop of narrow steps."""
+        width = self.narrow or self.width
+
+        def add(index: Array, total: Array) -> Array:
+            return total + self._step(row, shared, width, index)
+
+        return lax.fori_loop(jnp.int32(0), self._steps(row, width), add, jnp.zeros(self.shape))
+
+    def queued(self, rows: Any, shared: Any, filled: Array) -> Array:
         """Return the sums of the first ``filled`` rows, from one queue of all their steps.
 
         The queue is taken ``lanes`` steps at a time, so no step is spent on padding or on waiting
         for a longer row. A row's steps are added in order, so its sum is the same to the last bit
         on every run and beside any other rows.
         """
-        counts = jax.vmap(self.count)(rows)
+        counts, lanes = jax.vmap(self._steps, (0, None))(rows, self.width), self.lanes
         counts = jnp.where(np.arange(len(counts)) < filled, counts, 0)
         ends = jnp.cumsum(counts, dtype=jnp.int32)
         starts = ends - counts
 
-        def work(item: Array) -> tuple[Array, Array]:
+        def work(item: Array) -> Array:
             # Past the end of the queue this is a step of the last row beyond its count: zero.
-            method = "compare_all" if lanes == 1 else "scan_unrolled"
-            passed = jnp.searchsorted(ends, item, "right", method=method)
+            passed = jnp.searchsorted(ends, item, "right", method="scan_unrolled")
             owner = jnp.minimum(passed.astype(jnp.uint32), filled - 1)
-            row = jax.tree.map(lambda leaf: lax.dynamic_index_in_dim(leaf, owner, 0, False), rows)
-            return owner, self.step(row, shared, item - starts[owner])
+            return self._step(_row(rows, owner), shared, self.width, item - starts[owner])
 
         def advance(turn: Array, totals: Array) -> Array:
-            if lanes == 1:
-                owner, term = work(turn)
-                return totals.at[owner].add(term)
             items = turn * lanes + jnp.arange(lanes, dtype=jnp.int32)
-            terms = keep(jax.vmap(work)(items)[1], everywhere=True)
+            terms = keep(jax.vmap(work)(items), everywhere=True)
 
             # Each row fetches its own terms, since a GPU would scatter them in no fixed order.
             def collect(index: Array, totals: Array) -> Array:
@@ -94,21 +110,55 @@ class Summed:
                 fetched = terms.at[lane].get(mode="clip", wrap_negative_indices=False)
                 return totals + jax.vmap(jnp.where, (0, 0, None))(present, fetched, 0.0)
 
-            return lax.fori_loop(0, self.limit(shared), collect, totals, unroll=_UNROLLED)
+            most = -(-self.limit(shared) // self.width)
+            return lax.fori_loop(0, most, collect, totals, unroll=_UNROLLED)
 
         turns = (ends[-1] + lanes - 1) // lanes
         return lax.fori_loop(jnp.int32(0), turns, advance, jnp.zeros((len(counts), *self.shape)))
 
 
-@partial(jax.jit, static_argnums=0)
-def run_chunk(stages: tuple[Stage, ...], rows: Any, shared: Any, filled: Any = None) -> Any:
-    """Run the stages over one chunk. ``filled`` counts its real rows, if they are concrete."""
+def _row(rows: Any, index: Array) -> Any:
+    return jax.tree.map(lambda leaf: lax.dynamic_index_in_dim(leaf, index, 0, False), rows)
+
+
+def _side_by_side(stages: tuple[Stage, ...], rows: Any, shared: Any, filled: Any) -> Any:
+    """Take each stage over all the rows before the next."""
     for stage in stages:
         # The steps of a sum are large. A CPU takes them singly, so that they stay in its cache.
-        if isinstance(stage, Summed) and filled is not None:
-            rows = stage.queued(rows, shared, filled, 1 if on_cpu() else stage.lanes)
-        elif isinstance(stage, Summed) and on_cpu():
+        if isinstance(stage, Summed) and on_cpu():
             rows = lax.map(partial(stage, shared=shared), rows)
+        elif isinstance(stage, Summed) and filled is not None:
+            rows = stage.queued(rows, shared, filled)
         else:
             rows = jax.vmap(stage, (0, None))(rows, shared)
     return rows
+
+
+def _one_by_one(stages: tuple[Stage, ...], rows: Any, shared: Any, filled: Any) -> Any:
+    """Take each row through all the stages before the next, and spend nothing on padding."""
+
+    @jax.jit
+    def result(index: Array) -> Any:
+        row = _row(rows, index)
+        for stage in stages:
+            row = stage.counted(row, shared) if isinstance(stage, Summed) else stage(row, shared)
+        return row
+
+    def store(index: Array, found: Any) -> Any:
+        put = partial(lax.dynamic_update_index_in_dim, index=index, axis=0)
+        return jax.tree.map(put, found, result(index))
+
+    count, first = len(jax.tree.leaves(rows)[0]), jnp.zeros((), np.uint32)
+    shapes = jax.eval_shape(result, first)
+    empty = jax.tree.map(lambda each: jnp.zeros((count, *each.shape), each.dtype), shapes)
+    return lax.fori_loop(first, jnp.uint32(count) if filled is None else filled, store, empty)
+
+
+@partial(jax.jit, static_argnums=0)
+def run_chunk(stages: tuple[Stage, ...], rows: Any, shared: Any, filled: Any = None) -> Any:
+    """Run the stages over one chunk. ``filled`` counts its real rows, if they are concrete."""
+    general = partial(_side_by_side, stages)
+    narrow = any(isinstance(stage, Summed) and stage.narrow for stage in stages)
+    if narrow and on_cpu() and len(jax.tree.leaves(rows)[0]):
+        return as_one_kernel(partial(_one_by_one, stages), general, rows, shared, filled)
+    return general(rows, shared, filled)

@@ -10,10 +10,12 @@ from bhjax.stepping import Summed
 
 # Σ scale·x·i over i below the row's count.
 TRIANGLE = Summed(
-    step=lambda row, scale, i: jnp.where(i < row[1], scale * row[0] * i, 0.0),
+    step=lambda row, scale, i: jnp.where(i < row[1], scale * row[0] * i, 0.0).sum(),
     count=lambda row: row[1],
     limit=lambda _: 8,
     lanes=64,
+    width=3,
+    narrow=2,
 )
 
 
@@ -43,9 +45,13 @@ def test_a_queue_adds_each_rows_steps_in_order(lanes):
     terms[np.arange(40) >= steps[:, None]] = 0
     terms[7, 0], steps[7] = np.nan, 40
     stage = replace(
-        TRIANGLE, step=lambda row, _, i: jnp.where(i < row[1], row[0][i], 0.0), limit=lambda _: 40
+        TRIANGLE,
+        step=lambda row, _, i: jnp.where(i < row[1], row[0][i], 0.0)[0],
+        limit=lambda _: 40,
+        lanes=lanes,
+        width=1,
     )
-    found = jax.jit(stage.queued, static_argnums=3)((terms, steps), None, np.uint32(50), lanes)
+    found = jax.jit(stage.queued)((terms, steps), None, np.uint32(50))
     np.testing.assert_array_equal(found, terms.cumsum(1)[:, -1])
 
 

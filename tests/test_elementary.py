@@ -40,9 +40,10 @@ def test_sinc_and_its_slope_match_spherical_bessel_functions():
 
 
 @pytest.mark.parametrize("length", [2, 5, 12])
-def test_series_matches_numpy(length):
+def test_a_polynomial_with_one_slope_matches_numpy(length):
     coefficients, x = RNG.normal(size=length), 0.7
     exact = np.polynomial.Polynomial(coefficients)
-    value, (by_term, by_x) = jax.value_and_grad(elementary.series, (0, 1))(coefficients, x)
-    np.testing.assert_allclose([value, by_x], [exact(x), exact.deriv()(x)], rtol=1e-12)
-    np.testing.assert_allclose(by_term, x ** np.arange(length), rtol=1e-12)
+    of_square = elementary.with_one_slope(elementary.polynomial, lambda x: x * x)
+    value, (by_term, by_x) = jax.value_and_grad(of_square, (0, 1))(coefficients, x)
+    np.testing.assert_allclose([value, by_x], [exact(x * x), 2 * x * exact.deriv()(x * x)], 1e-12)
+    np.testing.assert_allclose(by_term, (x * x) ** np.arange(length), rtol=1e-12)

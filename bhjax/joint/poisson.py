@@ -3,6 +3,8 @@
 The means are integrated out by Laplace's method (Rasmussen and Williams 2006, section 3.4).
 """
 
+from typing import Any
+
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.linalg import cho_solve
@@ -13,10 +15,10 @@ _STEPS = 5  # of Newton's method, from the logarithms of the counts
 
 
 def log_probability(
-    counts: Float[Array, " n"],
+    counts: Any,
     centre: Float[Array, " n"],
     covariance: Float[Array, "n n"],
-    used: Array,
+    used: Any,
 ) -> Array:
     """Return ln ∫ Poisson(counts | eᵘ) N(u | centre, covariance) du, for the bins that are used."""
     counts = counts * used

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from bhjax.batching import namespace
@@ -22,6 +24,14 @@ def to_fisher(binary: Parameters) -> Any:
     intrinsic = (xp.log(chirp_mass(*binary[:2])), *ratio_and_spins(*binary[:4]))
     place = (binary.merger_time, xp.log(binary.luminosity_distance))
     return xp.stack([*intrinsic, *place, *binary[5:10]], axis=-1)
+
+
+def kernel_step(binary: Parameters, change: Parameters) -> Any:
+    """Return a small change of the columns in the kernel's directions, with east and north."""
+    step = jax.jvp(to_fisher, (binary,), (change,))[1]
+    # A step in longitude moves the source east, and twists its frame.
+    latitude, along = binary.ecliptic_latitude, step[:, 8]
+    return step.at[:, 8].set(jnp.cos(latitude) * along).at[:, 10].add(-jnp.sin(latitude) * along)
 
 
 def from_fisher(points: Any) -> Parameters:

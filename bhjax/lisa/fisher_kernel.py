@@ -21,7 +21,7 @@ from bhjax.fusion import keep
 from bhjax.lisa import quadrature, response, signal
 from bhjax.lisa.detector import Instrument
 from bhjax.lisa.orbit import frame_rates
-from bhjax.stepping import Summed, on_cpu
+from bhjax.stepping import on_cpu
 from bhjax.waveform.intrinsic import Intrinsic
 from bhjax.waveform.multipoles import ORDER
 from bhjax.waveform.strain import heavier_first
@@ -43,7 +43,7 @@ class Prepared(NamedTuple):
     plan: quadrature.Plan
 
 
-def _push(function: Callable[..., Any], points: tuple[Any, ...], rates: tuple[Any, ...]) -> Any:
+def push(function: Callable[..., Any], points: tuple[Any, ...], rates: tuple[Any, ...]) -> Any:
     """Return a function's value, and its derivative along each of a stack of directions."""
     return jax.vmap(lambda rate: jax.jvp(function, points, rate), out_axes=(None, 0))(rates)
 
@@ -64,7 +64,7 @@ def prepare(binary: Parameters, instrument: Instrument) -> Prepared:
         growth = step[0] + 0.3 * delta * shift / intrinsic.eta  # of M = chirp mass / η^(3/5)
         return signal.source(mass * (1 + growth), moved, instrument)
 
-    here, rates = _push(source, (np.zeros(4),), (np.eye(4),))
+    here, rates = push(source, (np.zeros(4),), (np.eye(4),))
     view = signal.orientation(binary)
     angles = (binary.inclination, binary.polarization)
     return Prepared(
@@ -72,15 +72,15 @@ def prepare(binary: Parameters, instrument: Instrument) -> Prepared:
         rates,
         view,
         jnp.concatenate([jnp.zeros((1, 3, 3)), frame_rates(view.frame)]),
-        _push(response.pattern, angles, tuple(np.eye(2)))[1],
+        push(response.pattern, angles, tuple(np.eye(2)))[1],
         signal.plan(here, instrument, FINENESS),
     )
 
 
 def derivatives(p: Prepared, at: signal.Sampling) -> tuple[response.Complex, Array]:
     """Return ∂h by parameter, channel, mode and node; and the times of the modes."""
-    modes, rates = _push(lambda source: signal.emit(source, at), (p.source,), (p.source_rates,))
-    unit, moved = _push(
+    modes, rates = push(lambda source: signal.emit(source, at), (p.source,), (p.source_rates,))
+    unit, moved = push(
         lambda frame, time: signal.receive(
             modes, p.view._replace(frame=frame, merger_time=time), at
         ),
@@ -109,7 +109,7 @@ def derivatives(p: Prepared, at: signal.Sampling) -> tuple[response.Complex, Arr
         return jnp.concatenate([intrinsic, *(amplitude * row[None] for row in extrinsic)])
 
     parts = response.Complex(part(0, -unit.imag), part(1, unit.real))
-    return keep(parts, everywhere=True), modes.time
+    return parts, modes.time
 
 
 def _contract(left: Sequence[Array], right: Sequence[Array]) -> Float[Array, "11 11"]:
@@ -129,10 +129,10 @@ def _contract(left: Sequence[Array], right: Sequence[Array]) -> Float[Array, "11
     return jnp.concatenate(rows)
 
 
-def _overlaps(p: Prepared, instrument: Instrument, block: Array) -> Float[Array, "11 11"]:
+def _overlaps(p: Prepared, instrument: Instrument, panels: Array) -> Float[Array, "11 11"]:
     """Return the upper triangle of the matrix, summed over one block of nodes."""
-    at = signal.sampling(p.plan, block, p.view, instrument)
-    parts, time = derivatives(p, at)
+    at = signal.sampling(quadrature.nodes(p.plan, panels, instrument.modes), p.view, instrument)
+    parts, time = keep(derivatives(p, at), everywhere=True)
     weights = keep(signal.coherence(time[:, None] - time, at))
     mixed: list[Any] = keep(
         [sum(weights[:, j] * part[:, :, j, None] for j in range(6)) for part in parts]
@@ -144,8 +144,4 @@ def _mirror(upper: Array, _: Instrument) -> Float[Array, "11 11"]:
     return jnp.where(np.tri(11, dtype=bool), upper.T, upper)
 
 
-STAGES = (
-    prepare,
-    Summed(_overlaps, lambda p: p.plan.blocks, quadrature.most_blocks, (11, 11)),
-    _mirror,
-)
+STAGES = (prepare, quadrature.integral(_overlaps, (11, 11)), _mirror)

@@ -52,14 +52,16 @@ def inject(binary: Parameters, instrument: Instrument) -> Injection:
     source, view = template(binary, instrument)
     plan = signal.plan(source, instrument, fisher_kernel.FINENESS)
 
-    def block(index: Array) -> Block:
-        at = signal.sampling(plan, index, view, instrument)
+    def block(panels: Array) -> Block:
+        at = signal.sampling(quadrature.nodes(plan, panels, instrument.modes), view, instrument)
         strain, time = strain_of(source, view, at)
         coherence = signal.coherence(time[:, None] - time, at)
         return Block(at, strain, coherence, jnp.zeros_like(strain))
 
-    blocks = lax.map(block, jnp.arange(quadrature.most_blocks(instrument)))
-    return Injection(instrument, view, blocks, plan.blocks)
+    blocks = lax.map(
+        block, jnp.arange(quadrature.most_panels(instrument)).reshape(-1, quadrature.BLOCK)
+    )
+    return Injection(instrument, view, blocks, jnp.ceil(plan.panels / quadrature.BLOCK))
 
 
 def with_noise(injection: Injection, rng: np.random.Generator) -> Injection:

@@ -18,7 +18,7 @@ from bhjax.binaries import Parameters
 from bhjax.elementary import cos_sin
 from bhjax.fusion import keep
 from bhjax.lisa import fisher_kernel
-from bhjax.lisa.coordinates import to_fisher
+from bhjax.lisa.coordinates import kernel_step
 from bhjax.lisa.injection import Block, Injection, Strain, strain_of, template
 from bhjax.lisa.signal import Orientation, Sampling
 from bhjax.lisa.uncertainty import PARAMETERS
@@ -43,7 +43,7 @@ def _residual(strain: Strain, data: Block) -> tuple[Array, Strain]:
 
 
 def _block(injection: Injection, index: Array) -> Block:
-    return jax.tree.map(lambda leaf: jnp.asarray(leaf)[index], injection.blocks)
+    return jax.tree.map(lambda leaf: jnp.asarray(leaf)[index[0]], injection.blocks)
 
 
 def _value(row: tuple[Any, Array], injection: Injection, index: Array) -> Array:
@@ -54,7 +54,8 @@ def _value(row: tuple[Any, Array], injection: Injection, index: Array) -> Array:
 
 def _value_and_gradient(row: tuple[Any, Array], injection: Injection, index: Array) -> Array:
     prepared, data = row[0], _block(injection, index)
-    rates, views = fisher_kernel.derivatives(prepared, data.at)[0], (prepared.view, injection.view)
+    rates = keep(fisher_kernel.derivatives(prepared, data.at)[0], everywhere=True)
+    views = (prepared.view, injection.view)
     strain = -jnp.stack([part[PARAMETERS.index("ln_distance")] for part in rates])
     value, pull = _residual(_shifted(strain, *views, data.at), data)
     # Shifting one array back costs less than shifting eleven derivatives forward.
@@ -85,11 +86,5 @@ def traced(rows: Parameters, injection: Injection) -> Array:
 
 @traced.defjvp
 def _traced_jvp(primals: tuple[Any, Any], tangents: tuple[Any, Any]) -> tuple[Array, Array]:
-    found, step = (
-        map_rows(_WITH_GRADIENT, *primals),
-        jax.jvp(to_fisher, primals[:1], tangents[:1])[1],
-    )
-    # A step in longitude moves the source east, and twists its frame.
-    latitude, along = primals[0].ecliptic_latitude, step[:, 8]
-    step = step.at[:, 8].set(jnp.cos(latitude) * along).at[:, 10].add(-jnp.sin(latitude) * along)
+    found, step = map_rows(_WITH_GRADIENT, *primals), kernel_step(primals[0], tangents[0])
     return found[:, -1], (found[:, :-1] * step).sum(axis=1)

@@ -69,7 +69,8 @@ def _power_in_a_and_e(direction: Array, _: None) -> Array:
     """Return Σ |F|² of a linearly polarized wave from one direction, averaged over its angle."""
     gains = response.gains(jnp.asarray(_Y), jnp.asarray(SPEED_OF_LIGHT / np.pi), jnp.ones((3, 1)))
     zero, plus_then_cross = jnp.zeros((2, len(_Y))), jnp.eye(4)[:, ::2, None]
-    real, imag = response.channels(wave_frame(*direction), zero, plus_then_cross, zero, gains)
+    waves = response.incident(wave_frame(*direction), zero, plus_then_cross, zero, gains)
+    real, imag = response.channels(waves, gains)
     return (real[:2] ** 2 + imag[:2] ** 2).sum(axis=(0, 1)) / 2
 
 

@@ -3,10 +3,12 @@
 The band is cut into panels in ln f, each with a four-point Gauss rule. Panels are narrow where the
 signal is strong or changes fast, and also end at every band edge and ringdown frequency, where
 the integrand or its derivatives jump. Light binaries need about 100 nodes and very unequal heavy
-ones ten times that, so nodes come in blocks, as many as are needed. A new panel starts with zero
+ones ten times that, so panels come in blocks, as many as are needed. A new panel starts with zero
 width, which keeps the result continuous in the parameters.
 """
 
+from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -15,17 +17,18 @@ from jax import Array, lax
 from jaxtyping import Bool, Float
 
 from bhjax.constants import SPEED_OF_LIGHT, YEAR
-from bhjax.elementary import exp, log
+from bhjax.elementary import combination, exp, log
 from bhjax.fusion import keep
 from bhjax.lisa.detector import Instrument
 from bhjax.lisa.noise import reduced_psd
+from bhjax.stepping import Summed
 from bhjax.waveform.multipoles import MODES, ORDER
 
 _LOG_LIMITS = np.log([1e-5, 0.5])  # of LISA's band, in Hz
 _LOG_HALF_ORDERS = np.log(np.arange(1, 5) / 2)
 _CELLS = 40  # in which the density of panels is constant
-_PANELS = 24  # in a block
-_MOST_BLOCKS = 16  # at a resolution of one
+BLOCK, _NARROW_BLOCK = 24, 8  # panels that are taken together
+_MOST_PANELS = 16 * BLOCK  # at a resolution of one
 _CORNERS = 12
 _POINTS, _WEIGHTS = (part[:, None] for part in np.polynomial.legendre.leggauss(4))
 
@@ -39,7 +42,7 @@ class Plan(NamedTuple):
     density: Float[Array, " cells"]  # panels in each cell
     starts: Float[Array, " cells"]  # the place at which each cell starts
     corners: Float[Array, " corners"]  # places at which a panel must end, in order
-    blocks: Array
+    panels: Array
 
 
 class Nodes(NamedTuple):
@@ -90,6 +93,14 @@ def _panel_density(
     return 3.63 * strength * (1 + arms + orbit + beating + ringing)
 
 
+def _in_order(values: Array) -> Array:
+    """Sort a few numbers by counting those before each, which needs no library call."""
+    earlier = np.tri(len(values), k=-1, dtype=bool).T
+    before = jnp.where(earlier, values[:, None] <= values, values[:, None] < values)
+    ranks = keep(np.ones(len(values)) @ before)
+    return combination(ranks == np.arange(len(values))[:, None], values)
+
+
 def plan(
     mass: Array, eta: Array, ringdown: Float[Array, "6"], instrument: Instrument, fineness: float
 ) -> Plan:
@@ -110,23 +121,24 @@ def plan(
     density = keep(
         len(instrument.resolution) * fineness * lax.stop_gradient(step) * _panel_density(*fixed)
     )
-    room = most_blocks(instrument) * _PANELS - _CORNERS - 1
+    room = most_panels(instrument) - _CORNERS - 1
     density = keep(density * keep(jnp.minimum(1, room / density.sum())))
     ends = density @ np.tri(_CELLS).T
 
     corners = [start + _LOG_HALF_ORDERS[1:], end + _LOG_HALF_ORDERS[:-1], jnp.log(ringdown / mass)]
     cells = keep((jnp.concatenate(corners) - low) / step)
-    places = keep(jnp.clip(cells[:, None] - np.arange(_CELLS), 0, 1)) @ density
-    blocks = jnp.ceil((ends[-1] + (cells < _CELLS).sum()) / _PANELS).astype(jnp.int32)
+    index = jnp.clip(cells, 0, _CELLS - 1).astype(jnp.int32)
+    places = keep(ends[index] - density[index] * jnp.clip(index + 1 - cells, 0, 1))
+    panels = jnp.ceil(ends[-1] + (cells < _CELLS).sum())
     return Plan(
-        jnp.stack([start, end]), low, step, density, ends - density, jnp.sort(places), blocks
+        jnp.stack([start, end]), low, step, density, ends - density, _in_order(places), panels
     )
 
 
-def nodes(plan: Plan, block: Array, modes: Array) -> Nodes:
-    """Return one block of nodes. Past the last block their weights are zero."""
+def nodes(plan: Plan, panels: Array, modes: Array) -> Nodes:
+    """Return the nodes of some consecutive panels. Past the last panel their weights are zero."""
     # Edge j is the j-th smallest among the whole numbers and the corners.
-    slot = place = _PANELS * block + np.arange(_PANELS + 1.0)
+    slot = place = panels[0] + np.arange(len(panels) + 1.0)
     for k in range(_CORNERS):
         place = jnp.minimum(place, jnp.maximum(plan.corners[k], slot - k - 1))
     place = keep(place)
@@ -151,6 +163,11 @@ def nodes(plan: Plan, block: Array, modes: Array) -> Nodes:
     return Nodes(frequency, weight, lax.stop_gradient(at_nodes(spacing)), in_band)
 
 
-def most_blocks(instrument: Instrument) -> int:
-    """Return the number of blocks that no plan exceeds."""
-    return _MOST_BLOCKS * len(instrument.resolution)
+def most_panels(instrument: Instrument) -> int:
+    """Return the number of panels that no plan exceeds."""
+    return _MOST_PANELS * len(instrument.resolution)
+
+
+def integral(step: Callable, shape: tuple[int, ...] = (), lanes: int = 4096) -> Summed:
+    """Return the stage that adds up ``step`` over the panels of a row's ``plan``."""
+    return Summed(step, attrgetter("plan.panels"), most_panels, shape, lanes, BLOCK, _NARROW_BLOCK)

@@ -37,6 +37,15 @@ class Complex(NamedTuple):
     imag: Array
 
 
+class Incident(NamedTuple):
+    """A wave at the middle of each link: n·P·n is (real + i imag) exp(i phase)."""
+
+    real: Float[Array, "3 6 n"]
+    imag: Float[Array, "3 6 n"]
+    phase: Float[Array, "3 6 n"]
+    along: Float[Array, "3 6 n"]  # k·n
+
+
 class Gains(NamedTuple):
     """What the response needs of each frequency, whatever the source."""
 
@@ -61,22 +70,31 @@ def pattern(inclination: Array, polarization: Array) -> Float[Array, "4 6 1"]:
     return jnp.stack([plus * cos, -cross * sin, plus * sin, cross * cos])
 
 
-def channels(
+def incident(
     frame: Float[Array, "3 3"],
     time: Float[Array, "6 n"],
     weights: Float[Array, "4 6 1"],
     phase: Float[Array, "6 n"],
     gain: Gains,
-) -> Complex:
-    """Return A, E and T, each of shape (6, n), for modes of unit amplitude and this phase."""
+) -> Incident:
+    """Return the wave at each link, for modes of unit amplitude and this phase."""
     centre, *links = geometry(frame, time)
     at_centre = keep(phase + gain.wavenumber * centre)
 
-    def link(middle: Array, along: Array, plus: Array, cross: Array) -> tuple[Complex, Complex]:
+    def link(middle: Array, along: Array, plus: Array, cross: Array) -> Incident:
+        real, imag = weights[0] * plus + weights[2] * cross, weights[1] * plus + weights[3] * cross
+        return Incident(real, imag, at_centre + 2 * gain.y * middle, along)
+
+    return across(link, *links)
+
+
+def channels(waves: Incident, gain: Gains) -> Complex:
+    """Return A, E and T, each of shape (6, n)."""
+
+    def link(real: Array, imag: Array, phase: Array, along: Array) -> tuple[Complex, Complex]:
         """Return the sum and the difference of a link's two directions."""
         forward, backward = sinc(gain.y * (1 - along)), sinc(gain.y * (1 + along))
-        cos, sin = cos_sin(at_centre + 2 * gain.y * middle)
-        real, imag = weights[0] * plus + weights[2] * cross, weights[1] * plus + weights[3] * cross
+        cos, sin = cos_sin(phase)
         strain = keep((real * cos - imag * sin, real * sin + imag * cos))
         return (
             Complex(*(part * (forward + backward) for part in strain)),
@@ -90,5 +108,5 @@ def channels(
         even, odd = combine(sums, *for_sums), combine(differences, *for_differences)
         return keep(Complex(even.real + odd.imag, even.imag - odd.real), everywhere=True)
 
-    sums, differences = across(link, *links)
+    sums, differences = across(link, *waves)
     return across(channel, (_SUMS.T, gain.sums), (_DIFFERENCES.T, gain.differences))

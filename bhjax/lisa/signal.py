@@ -68,11 +68,8 @@ def plan(source: Source, instrument: Instrument, fineness: float = 1.0) -> quadr
     return quadrature.plan(source.mass, source.eta, ringdown, instrument, fineness)
 
 
-def sampling(
-    plan: quadrature.Plan, block: Array, view: Orientation, instrument: Instrument
-) -> Sampling:
+def sampling(nodes: quadrature.Nodes, view: Orientation, instrument: Instrument) -> Sampling:
     """Evaluate the instrument at one block of nodes."""
-    nodes = quadrature.nodes(plan, block, instrument.modes)
     noise = reduced_psd(instrument, nodes.frequency)
     # An empty panel has no weight, and the root of zero has no derivative.
     scale = keep(jnp.sqrt(4 * jnp.maximum(nodes.weight, 1e-60) / noise))
@@ -91,13 +88,18 @@ def emit(source: Source, at: Sampling) -> phenom_hm.Modes:
     return keep(phenom_hm.Modes(scale * amplitude, phase, source.mass * time))
 
 
-def receive(modes: phenom_hm.Modes, view: Orientation, at: Sampling) -> response.Complex:
-    """Return whitened A, E and T for each mode, per unit amplitude.
+def arrive(modes: phenom_hm.Modes, view: Orientation, at: Sampling) -> response.Incident:
+    """Return each mode at each link, per unit amplitude.
 
     The factor exp(2πif t_merger) is the same in every mode, and is left out.
     """
     time, phase = modes.time + view.merger_time, modes.phase + ORDER * view.phase
-    return response.channels(view.frame, time, view.pattern, phase, at.gains)
+    return response.incident(view.frame, time, view.pattern, phase, at.gains)
+
+
+def receive(modes: phenom_hm.Modes, view: Orientation, at: Sampling) -> response.Complex:
+    """Return whitened A, E and T of those."""
+    return response.channels(arrive(modes, view, at), at.gains)
 
 
 def coherence(lag: Array, at: Sampling) -> Array:

@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from bhjax.batching import is_traced, map_rows, namespace
 from bhjax.binaries import Binaries
-from bhjax.lisa import snr_kernel
+from bhjax.lisa import snr_gradient, snr_kernel
 from bhjax.lisa.detector import Detector
 from bhjax.status import Status, describe
 from bhjax.tables import Table
@@ -33,6 +33,8 @@ def run_kernel(
         warnings.warn(
             f"NaN for binaries out of range: {describe(status[status > 0])}", stacklevel=3
         )
+    if stages is snr_kernel.STAGES and is_traced(rows, instrument):
+        return binaries.masked(snr_gradient.traced(rows, instrument), valid)
     return binaries.masked(map_rows(stages, rows, instrument, label=label), valid)
 
 

@@ -1,6 +1,7 @@
 """The signal-to-noise ratio of one binary: ρ² = 4 Σ_{A,E,T} ∫ |Σ_lm h̃_lm|² / S df."""
 
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,20 +11,23 @@ from bhjax.binaries import Parameters
 from bhjax.fusion import keep
 from bhjax.lisa import quadrature, signal
 from bhjax.lisa.detector import Instrument
-from bhjax.stepping import Summed
 from bhjax.waveform.strain import heavier_first
 
-_Prepared = tuple[signal.Source, signal.Orientation, quadrature.Plan]
+
+class _Prepared(NamedTuple):
+    source: signal.Source
+    view: signal.Orientation
+    plan: quadrature.Plan
 
 
 def _prepare(binary: Parameters, instrument: Instrument) -> _Prepared:
     source = signal.source(*heavier_first(*binary[:4]), instrument)
-    return source, signal.orientation(binary), signal.plan(source, instrument)
+    return _Prepared(source, signal.orientation(binary), signal.plan(source, instrument))
 
 
-def _power(prepared: _Prepared, instrument: Instrument, block: Array) -> Array:
+def _power(prepared: _Prepared, instrument: Instrument, panels: Array) -> Array:
     source, view, plan = prepared
-    at = signal.sampling(plan, block, view, instrument)
+    at = signal.sampling(quadrature.nodes(plan, panels, instrument.modes), view, instrument)
     modes = signal.emit(source, at)
     unit = signal.receive(modes, view, at)
 
@@ -41,8 +45,4 @@ def _root(squared: Array, _: Instrument) -> Array:
     return jnp.where(heard, jnp.sqrt(jnp.where(heard, squared, 1.0)), 0.0)
 
 
-STAGES = (
-    _prepare,
-    Summed(_power, lambda prepared: prepared[2].blocks, quadrature.most_blocks, lanes=8192),
-    _root,
-)
+STAGES = (_prepare, quadrature.integral(_power, lanes=8192), _root)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bhjax.elementary import exp, series
+from bhjax.elementary import combination, exp, polynomial
 from bhjax.fusion import keep
 from bhjax.waveform.ringdown import Ringdown
 
@@ -42,8 +42,8 @@ class Amplitude(NamedTuple):
 
     def __call__(self, x: Array, v: Array) -> Array:
         """Return the shape at x, given v = (πx)^⅓."""
-        early = 1 + v * v * series(self.inspiral, v)
-        middle = series(self.intermediate, (x - INSPIRAL_END) * self.inverse_span)
+        early = 1 + v * v * polynomial(self.inspiral, v)
+        middle = polynomial(self.intermediate, (x - INSPIRAL_END) * self.inverse_span)
         return jnp.where(x < INSPIRAL_END, early, jnp.where(x < self.peak, middle, self.merger(x)))
 
 
@@ -62,12 +62,12 @@ def amplitude(post_newtonian: Array, fits: dict[str, Array], ringdown: Ringdown)
     terms = (np.pi * INSPIRAL_END) ** (powers / 3)
     span = peak - INSPIRAL_END
     start, start_slope = (
-        1 + inspiral @ terms,
-        span * (inspiral @ (terms * powers / 3 / INSPIRAL_END)),
+        1 + combination(terms, inspiral),
+        span * combination(terms * powers / 3 / INSPIRAL_END, inspiral),
     )
     end, end_slope = jax.jvp(merger.__call__, (peak,), (span,))
-    conditions = keep(jnp.stack([start, start_slope, fits["v"][0], end, end_slope]))
-    return Amplitude(inspiral, jnp.dot(_QUARTIC, conditions), 1 / span, merger, peak)
+    conditions = jnp.stack([start, start_slope, fits["v"][0], end, end_slope])
+    return Amplitude(inspiral, combination(_QUARTIC, conditions), 1 / span, merger, peak)
 
 
 # Turns value and slope at 0, value at ½, and value and slope at 1 into a quartic's coefficients.

@@ -4,10 +4,10 @@ Table V of Khan et al. 2016 (arXiv:1508.07253), to the precision of the values i
 six digits would move signal-to-noise ratios by a per cent.
 """
 
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from bhjax.elementary import polynomial
 from bhjax.fusion import keep
 from bhjax.waveform.intrinsic import Intrinsic
 
@@ -128,15 +128,14 @@ _TABLE = {
         (-0.017945336522161195, 0.5965097794825992, -2.0608879367971804),
     ),
 }
-_FITS = np.array(list(_TABLE.values())).reshape(len(_TABLE), -1)
+_FITS = np.array(list(_TABLE.values())).transpose(1, 2, 0)
 
 
 def calibrated(binary: Intrinsic) -> dict[str, Array]:
     """Return the vectors ρ, v (which holds v₂ alone), γ, σ, β and α of the paper."""
     eta = binary.eta
     spin = binary.chi_plus - 76 / 113 * eta * binary.chi_symmetric - 1
-    powers = keep((jnp.array([1.0, spin, spin**2, spin**3]), jnp.array([1.0, eta, eta**2])))
-    values = _FITS @ jnp.outer(*powers).ravel()
+    values = keep(polynomial([polynomial(list(row), eta) for row in _FITS], spin))
     families = [name.split("_")[0] for name in _TABLE]
     return {
         name: values[families.index(name) :][: families.count(name)]

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bhjax.elementary import arctan, exp, log, series
+from bhjax.elementary import arctan, exp, log, polynomial, with_one_slope
 from bhjax.fusion import keep
 from bhjax.waveform.ringdown import Ringdown
 
@@ -23,16 +23,22 @@ class Powers(NamedTuple):
 
     x: Array
     log: Array
-    root: Array  # x^(−1/12)
+    third: Array  # x^⅓
+    leading: Array  # x^(−5/3)
+    inverse: Array
+    quarter: Array  # x^(−¼)
 
     @classmethod
     def of(cls, x: Array) -> "Powers":
         log_x = log(x)
-        return cls(x, log_x, exp(log_x * (-1 / 12)))
+        root = exp(log_x * (-1 / 12))
+        return cls(x, log_x, x * root**8, root**20, root**12, root**3)
 
 
 _AT_INSPIRAL_END = Powers(
-    *np.array([INSPIRAL_END, np.log(INSPIRAL_END), INSPIRAL_END ** (-1 / 12)])
+    *np.array(
+        [INSPIRAL_END, np.log(INSPIRAL_END), *INSPIRAL_END ** np.array([1 / 3, -5 / 3, -1, -1 / 4])]
+    )
 )
 
 
@@ -43,11 +49,11 @@ class Inspiral(NamedTuple):
     log: Array
 
     def __call__(self, at: Powers) -> tuple[Array, Array]:
-        third, leading = at.x * at.root**8, at.root**20
+        third, leading = at.third, at.leading
         log_factor = self.log[0] + self.log[1] * third
-        value = leading * series(self.series, third) + log_factor * at.log
-        slope = leading * series(self.series * (_INSPIRAL_POWERS / 3), third)
-        return value, (slope + log_factor + self.log[1] / 3 * third * at.log) * at.root**12
+        value = leading * polynomial(self.series, third) + log_factor * at.log
+        slope = leading * polynomial(self.series * (_INSPIRAL_POWERS / 3), third)
+        return value, (slope + log_factor + self.log[1] / 3 * third * at.log) * at.inverse
 
 
 class Intermediate(NamedTuple):
@@ -57,7 +63,7 @@ class Intermediate(NamedTuple):
     cubic: Array
 
     def __call__(self, at: Powers) -> tuple[Array, Array]:
-        inverse = at.root**12
+        inverse = at.inverse
         term = self.cubic * inverse**3
         return self.log * at.log + term, (self.log - 3 * term) * inverse
 
@@ -72,9 +78,9 @@ class Merger(NamedTuple):
     sharpness: Array
 
     def __call__(self, at: Powers) -> tuple[Array, Array]:
-        offset, inverse = (at.x - self.centre) * self.sharpness, at.root**12
-        first, second = self.inverse * inverse, self.power * at.root**3
-        bump = self.step * self.sharpness * keep(1 / (1 + offset * offset))
+        offset, inverse = (at.x - self.centre) * self.sharpness, at.inverse
+        first, second = self.inverse * inverse, self.power * at.quarter
+        bump = self.step * self.sharpness * (1 / (1 + offset * offset))
         value = first + second * at.x + self.step * arctan(offset)
         return value, 0.75 * second - first * inverse + bump
 
@@ -91,7 +97,10 @@ class Phase(NamedTuple):
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         """Return Φ_D and dΦ_D/dx, with modes on the last axis but one."""
-        at = Powers.of(x)
+        return _phase(self, x)
+
+    def of_powers(self, at: Powers) -> tuple[Array, Array]:
+        x = at.x
         pieces = zip(
             self.inspiral(at),
             _add_line(self.intermediate(at), self.intermediate_line, x),
@@ -105,6 +114,7 @@ class Phase(NamedTuple):
         return value, slope
 
 
+_phase = with_one_slope(Phase.of_powers, Powers.of)
 _Pair = tuple[Array, Array]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from bhjax.elementary import exp, log, polynomial
+from bhjax.elementary import exp, log, polynomial, with_one_slope
 from bhjax.fusion import keep
 from bhjax.waveform import amplitude, phase
 from bhjax.waveform.calibration import calibrated
@@ -40,13 +40,14 @@ class Stretch(NamedTuple):
         return keep(cls(start, ends, middle_slope, late_slope, ends[0]))
 
     def choose(self, x: Array, early: Array, middle: Array, late: Array) -> Array:
+        """Take arrays: from a choice between coefficients the compiler makes a slow gather."""
         return jnp.where(x < self.start, early, jnp.where(x < self.end, middle, late))
 
     def __call__(self, x: Array) -> Array:
-        slope = jnp.where(x < self.end, self.middle_slope, self.late_slope)
-        return keep(
-            jnp.where(x < self.start, x * (2 / ORDER), self.target + slope * (x - self.end))
+        middle, late = (
+            self.target + s * (x - self.end) for s in (self.middle_slope, self.late_slope)
         )
+        return keep(self.choose(x, x * (2 / ORDER), middle, late))
 
 
 class Coefficients(NamedTuple):
@@ -140,28 +141,42 @@ def _velocity(x: Array) -> tuple[Array, Array]:
     return np.pi ** (1 / 3) * x * root**4, root**7
 
 
+def _powers(mapped: Array) -> tuple[Array, Array, Array]:
+    """Return the frequency, v, and the Newtonian amplitude times each mode's power of v."""
+    v, newtonian = _velocity(mapped)
+    return mapped, v, newtonian * polynomial([(k == _VELOCITY_POWER) * 1.0 for k in range(4)], v)
+
+
+_scaled_shape = with_one_slope(lambda shape, at: at[2] * shape(*at[:2]), _powers)
+
+
 def _mode_amplitudes(c: Coefficients, x: Array) -> Array:
     """Return A_D(a) · β_lm(x)/β_lm(2x/m) · β_lm(a)/β_22(a), with a the mapped frequency.
 
     Where H_lm is a single power of v, the ratios reduce to H_lm at v = (πa)^⅓.
     """
     mapped = c.amplitude_map(x)
-    v, newtonian = _velocity(mapped)
-    power = polynomial([(k == _VELOCITY_POWER) * 1.0 for k in range(4)], v)
 
     def squared_21(v: Array) -> Array:
         real = polynomial(c.series_21[:4], v)
         return real * real + c.series_21[4] * v**6
 
-    doubling, own, v_21 = 2 ** (1 / 3), _velocity(2 * x)[0], v[MODES.index((2, 1))]
+    doubling, own, v_21 = (
+        2 ** (1 / 3),
+        _velocity(2 * x)[0],
+        _velocity(mapped[MODES.index((2, 1))])[0],
+    )
     ratio = squared_21(own) * squared_21(doubling * v_21) / squared_21(doubling * own)
-    factor = jnp.where(_IS_21, keep(v_21 * jnp.sqrt(ratio)), power)
-    return c.strength * factor * newtonian * c.amplitude(mapped, v)
+    factor = jnp.where(_IS_21, keep(v_21 * jnp.sqrt(ratio)), 1.0)
+    return c.strength * factor * _scaled_shape(c.amplitude, mapped)
 
 
 def evaluate(c: Coefficients, x: Float[Array, " n"]) -> Modes:
     """Return the modes of one binary at the frequencies x = Mf."""
     value, slope = c.phase(c.phase_map(x))
-    scale = c.phase_map.choose(x, jnp.asarray(ORDER / 2), *c.phase_scales)
-    total = scale * value + c.phase_map.choose(x, *c.phase_offsets) - c.peak_slope * x
-    return keep(Modes(_mode_amplitudes(c, x), total, (slope - c.peak_slope) * (0.5 / np.pi)))
+    pieces = zip((ORDER / 2, *c.phase_scales), c.phase_offsets, strict=True)
+    total = (
+        c.phase_map.choose(x, *(scale * value + offset for scale, offset in pieces))
+        - c.peak_slope * x
+    )
+    return Modes(_mode_amplitudes(c, x), total, (slope - c.peak_slope) * (0.5 / np.pi))

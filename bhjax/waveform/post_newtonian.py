@@ -10,6 +10,7 @@ from jax import Array
 from jaxtyping import Float
 from numpy import pi
 
+from bhjax.elementary import combination, polynomial
 from bhjax.fusion import keep
 from bhjax.waveform.intrinsic import Intrinsic
 
@@ -94,7 +95,7 @@ _TABLE = np.array(
         [(*terms.get(product, ()), 0, 0, 0, 0)[:4] for product in _PRODUCTS]
         for terms in _AMPLITUDE + _PHASE + _PHASE_LOGS
     ]
-).reshape(-1, 4 * len(_PRODUCTS))
+).transpose(2, 0, 1)  # power of η, coefficient, product
 
 
 def post_newtonian(
@@ -103,6 +104,6 @@ def post_newtonian(
     """Return the coefficients of the amplitude, of the phase, and of the phase's logarithms."""
     eta, s, a = binary.eta, binary.chi_symmetric, binary.chi_antisymmetric
     da = binary.delta * a
-    products = keep(jnp.array([1.0, s, da, a * a, da * s, s * s]))
-    values = _TABLE @ jnp.outer(products, keep(jnp.array([1.0, eta, eta**2, eta**3]))).ravel()
+    products = jnp.array([1.0, s, da, a * a, da * s, s * s])
+    values = keep(polynomial(combination(_TABLE, products), eta))
     return values[:5], values[5:13], values[13:]

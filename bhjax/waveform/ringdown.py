@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from bhjax.elementary import polynomial, series
+from bhjax.elementary import polynomial
 from bhjax.fusion import keep
 from bhjax.waveform.intrinsic import Intrinsic
 from bhjax.waveform.multipoles import DEGREE, MODES, ORDER
@@ -100,5 +100,5 @@ def ringdown(binary: Intrinsic) -> Ringdown:
     """Return the frequencies, as polynomials in κ = [log₃(2 − χ_f)]^(1/(2 + l − m))."""
     mass, spin = remnant(binary)
     kappa = (jnp.log(2 - jnp.minimum(spin, _LARGEST_SPIN)) / np.log(3)) ** _KAPPA_POWER
-    real, imaginary = keep(series(jnp.asarray(_FITS), keep(kappa)) / (2 * np.pi * mass))
+    real, imaginary = keep(polynomial(list(_FITS), keep(kappa)) / (2 * np.pi * mass))
     return Ringdown(real[0], imaginary[0], real[1:, None], imaginary[1:, None])

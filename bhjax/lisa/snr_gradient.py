@@ -1,0 +1,154 @@
+"""The gradient of the signal-to-noise ratio in a binary's parameters, from ∂ρ² = 2 (∂h | h).
+
+Reverse mode goes back as far as the wave at each link, for which it needs no sum over nodes, and
+forward mode comes from the parameters to meet it. That is ten times faster than reverse mode
+throughout, whose many such sums XLA does not vectorize.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.custom_derivatives import SymbolicZero
+from jaxtyping import Float
+
+from bhjax.batching import map_rows
+from bhjax.binaries import Parameters
+from bhjax.elementary import safe_root
+from bhjax.fusion import keep
+from bhjax.lisa import fisher_kernel, quadrature, response, signal, snr_kernel
+from bhjax.lisa.coordinates import kernel_step
+from bhjax.lisa.detector import Instrument
+from bhjax.lisa.fisher_kernel import push
+from bhjax.lisa.uncertainty import PARAMETERS
+from bhjax.waveform.multipoles import ORDER
+from bhjax.waveform.phenom_hm import Modes
+
+_DISTANCE = PARAMETERS.index("ln_distance")
+
+
+class _Prepared(NamedTuple):
+    binary: fisher_kernel.Prepared
+    plan: quadrature.Plan
+    plan_rates: quadrature.Plan  # the nodes follow the band's edges and the ringdown
+
+
+def _prepare(binary: Parameters, instrument: Instrument) -> _Prepared:
+    p = fisher_kernel.prepare(binary, instrument)
+    plan = partial(signal.plan, instrument=instrument)
+    return _Prepared(p, *push(plan, (p.source,), (p.source_rates,)))
+
+
+def _pulls(modes: Modes, unit: response.Complex, at: signal.Sampling) -> Any:
+    """Return the slopes of half the power in the channels, the amplitudes and the lags."""
+    lags = modes.time[:, None] - modes.time
+    weights, fading = keep(
+        jax.jvp(partial(signal.coherence, at=at), (lags,), (jnp.ones_like(lags),))
+    )
+    overlaps: Any = keep(sum(part[c, :, None] * part[c] for part in unit for c in range(3)))
+    amplitude = modes.amplitude
+    mixed = (
+        sum(weights[:, j] * amplitude[j] * part[:, j, None] for j in range(6)) for part in unit
+    )
+    by_amplitude, by_lag = (
+        sum(each[:, j] * amplitude[j] * overlaps[:, j] for j in range(6))
+        for each in (weights, fading)
+    )
+    return keep(
+        (response.Complex(*(amplitude * part for part in mixed)), by_amplitude, amplitude * by_lag)
+    )
+
+
+def _total(values: Array) -> Any:
+    """Add up all but the last axis, written out so that it runs along the nodes."""
+    return sum(values[index] for index in np.ndindex(values.shape[:-1]))
+
+
+def _slopes(row: _Prepared, instrument: Instrument, panels: Array) -> Float[Array, "11"]:
+    """Return one block's part of ½ ∂ρ²."""
+    p, place = row.binary, partial(quadrature.nodes, panels=panels, modes=instrument.modes)
+    nodes = place(row.plan)
+    shifts, growth = keep(push(lambda plan: place(plan)[:2], (row.plan,), (row.plan_rates,))[1])
+    at = signal.sampling(nodes, p.view, instrument)
+    modes, rates = push(
+        lambda source, frequency: signal.emit(source, at._replace(frequency=frequency)),
+        (p.source, at.frequency),
+        (p.source_rates, shifts),
+    )
+
+    def tuned(frequency: Array) -> tuple[response.Incident, response.Gains]:
+        other = signal.sampling(nodes._replace(frequency=frequency), p.view, instrument)
+        return signal.arrive(modes, p.view, other), other.gains
+
+    here, retuned = jax.jvp(tuned, (at.frequency,), (jnp.ones_like(at.frequency),))
+    unit, linear = jax.linearize(response.channels, *here)
+    by_unit, by_amplitude, by_lag = _pulls(modes, unit, at)
+    by_wave = keep(jax.linear_transpose(linear, *here)(by_unit)[0])
+
+    def matched(**changes: Array) -> Any:
+        """Return what has the slopes of half the power, for each mode and node."""
+        waves = signal.arrive(modes, p.view._replace(**changes), at)
+        return keep(
+            sum(a[link] * b[link] for a, b in zip(by_wave, waves, strict=True) for link in range(3))
+        )
+
+    later, east, north = push(
+        lambda frame, time: matched(frame=frame, merger_time=time),
+        (p.view.frame, p.view.merger_time),
+        (p.frame_rates, np.eye(3)[0]),
+    )[1]
+    tilted, turned = push(
+        lambda pattern: matched(pattern=pattern), (p.view.pattern,), (p.pattern_rates,)
+    )[1]
+    by_phase, power = keep((sum(by_wave.phase), _total(modes.amplitude * by_amplitude)))
+    by_frequency = sum(_total(a * b) for a, b in zip(by_unit, linear(*retuned), strict=True))
+    by_frequency += _total(modes.time * by_lag) / at.frequency
+    moving = (
+        keep(by_frequency) * shifts + keep(power / jnp.maximum(2 * nodes.weight, 1e-60)) * growth
+    )
+    own = rates.amplitude * by_amplitude + rates.phase * by_phase + rates.time * (later + by_lag)
+    extrinsic = [later, -power, tilted, ORDER * by_phase, east, north, turned]
+    slopes = [
+        keep(sum(own.swapaxes(0, 1)) + moving),
+        *(keep(_total(each))[None] for each in extrinsic),
+    ]
+    return keep(jnp.concatenate(slopes)) @ np.ones(len(power))
+
+
+def _of_root(slopes: Array, _: Instrument) -> tuple[Array, Array]:
+    return safe_root(-slopes[_DISTANCE]), slopes * safe_root(-slopes[_DISTANCE], -1)
+
+
+STAGES = (_prepare, quadrature.integral(_slopes, (11,)), _of_root)
+
+
+@jax.custom_jvp
+def traced(rows: Parameters, instrument: Instrument) -> Array:
+    """Return the ratio of each row, for JAX to transform."""
+    return map_rows(snr_kernel.STAGES, rows, instrument)
+
+
+def _traced_jvp(primals: tuple[Any, Any], tangents: tuple[Any, Any]) -> tuple[Array, Array]:
+    (rows, instrument), (shifts, changes) = primals, tangents
+    if not all(isinstance(each, SymbolicZero) for each in jax.tree.leaves(changes)):
+        # Derivatives in the detector are JAX's own.
+        return jax.jvp(lambda *x: map_rows(snr_kernel.STAGES, *x), primals, _filled(tangents))
+    value, slopes = map_rows(STAGES, rows, instrument)
+    return value, (slopes * kernel_step(rows, _filled(shifts))).sum(axis=1)
+
+
+def _filled(tangents: Any) -> Any:
+    """Return tangents with arrays for their symbolic zeros."""
+
+    def fill(tangent: Any) -> Any:
+        return (
+            np.zeros(tangent.shape, tangent.dtype) if isinstance(tangent, SymbolicZero) else tangent
+        )
+
+    return jax.tree.map(fill, tangents)
+
+
+traced.defjvp(_traced_jvp, symbolic_zeros=True)

@@ -1,0 +1,72 @@
+"""Has a CPU run a whole loop as a single piece of machine code.
+
+XLA otherwise hands each stored array to a scheduler, which takes as long as computing a hundred
+elements, and compiles each apart. It does this itself only for very small loops.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+from jax import Array
+from jax.core import ShapedArray
+from jax.experimental.xla_metadata import set_xla_metadata
+from jax.extend.core import Primitive
+from jax.flatten_util import ravel_pytree
+from jax.interpreters import ad, batching, mlir
+
+
+def as_one_kernel(fast: Callable, general: Callable, *arguments: Any) -> Any:
+    """Return ``fast(*arguments)``, in one piece on a CPU.
+
+    Such code can hold no sort, scatter or product of two matrices, and derivatives and ``vmap``
+    bring those in. So they are applied to ``general``, which must give the same result.
+    """
+    leaves, given = jax.tree.leaves(arguments), jax.tree.structure(arguments)
+    unpack = ravel_pytree(arguments)[1]
+    # XLA fails on an unused argument of such code, so all go in one array.
+    compiled = jax.jit(lambda packed: fast(*unpack(packed)))
+
+    def packed(*values: Array) -> Any:
+        return compiled(ravel_pytree(values)[0])
+
+    shapes, result = jax.tree.flatten(jax.eval_shape(packed, *leaves))
+    found = _whole.bind(
+        *leaves,
+        fast=lambda *values: jax.tree.leaves(packed(*values)),
+        general=lambda *values: jax.tree.leaves(general(*jax.tree.unflatten(given, values))),
+        kinds=tuple(ShapedArray(each.shape, each.dtype) for each in shapes),
+    )
+    return jax.tree.unflatten(result, found)
+
+
+def _general(*values: Array, general: Callable, **_: Any) -> list[Array]:
+    return general(*values)
+
+
+def _marked(*values: Array, fast: Callable, **_: Any) -> list[Array]:
+    return set_xla_metadata(fast(*values), xla_cpu_small_call="true", inlineable="false")
+
+
+def _jvp(primals: Any, tangents: Any, *, general: Callable, **_: Any) -> tuple[Any, Any]:
+    moving = {k: each for k, each in enumerate(tangents) if not isinstance(each, ad.Zero)}
+
+    def of_moving(values: dict[int, Array]) -> list[Array]:
+        return general(*(dict(enumerate(primals)) | values).values())
+
+    return jax.jvp(of_moving, ({k: primals[k] for k in moving},), (moving,))
+
+
+def _batched(values: Any, axes: Any, *, general: Callable, **_: Any) -> tuple[Any, Any]:
+    found = jax.vmap(general, tuple(axes))(*values)
+    return found, [0] * len(found)
+
+
+_whole = Primitive("one_kernel")
+_whole.multiple_results = True
+_whole.def_impl(_general)
+_whole.def_abstract_eval(lambda *_, kinds, **__: kinds)
+ad.primitive_jvps[_whole] = _jvp
+batching.primitive_batchers[_whole] = _batched
+mlir.register_lowering(_whole, mlir.lower_fun(_general))
+mlir.register_lowering(_whole, mlir.lower_fun(_marked), "cpu")
