@@ -108,7 +108,7 @@ def find_units(start: list[str], layout: Layout, origin: str) -> tuple[Layout, d
     if (index := next(below, None)) is None:
         return layout, {}
     cells = split_line(start[index].lstrip("# "), layout.separator) or [""]
-    if all(re.fullmatch(r"[-=]+", cell) for cell in cells):  # a rule under the names
+    if all(re.fullmatch(r"[-=]*", cell) for cell in cells):  # a rule, or no units at all
         return layout._replace(first_line=index + 1), {}
     units = [cell[1:-1] if re.fullmatch(r"\[.*\]|\(.*\)", cell) else cell for cell in cells]
     measured = np.array([has_dimension(unit) for unit in units], bool)
