@@ -108,9 +108,10 @@ def _map_traced(stages: tuple[Stage, ...], rows: Any, shared: Any, size: int) ->
     chunks = -(-count // size)
     size = -(-count // chunks)
     leaves, tree = jax.tree.flatten(jax.tree.map(jnp.asarray, rows))
-    folded = tree.unflatten(
+    leaves = [
         leaf.reshape(chunks, size, *leaf.shape[1:]) for leaf in _padded(leaves, chunks * size)
-    )
+    ]
+    folded = jax.tree.unflatten(tree, leaves)
     step = jax.checkpoint(lambda part: run_chunk(stages, part, shared), prevent_cse=False)
     return jax.tree.map(
         lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:count], lax.map(step, folded)

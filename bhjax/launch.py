@@ -3,21 +3,20 @@
 import logging
 import os
 import sys
-from pathlib import Path
 
 from bhjax.errors import InputError
 
 SWITCH = "BHJAX_DISTRIBUTED"
 
 
-def join() -> bool:
-    """Meet the other processes if the environment asks for it. Say whether this is the first.
+def join() -> None:
+    """Meet the other processes if the environment asks for it.
 
-    The others print nothing but their errors. It must be asked for, since the tasks of a job may
+    All but the first print only their errors. It must be asked for, since the tasks of a job may
     as well run unrelated commands, and would then wait for each other in vain.
     """
     if os.environ.get(SWITCH, "0") in ("", "0"):
-        return True
+        return
     import jax
 
     from bhjax import devices
@@ -29,9 +28,8 @@ def join() -> bool:
             raise InputError(
                 f"{SWITCH} is set, but JAX finds no job to join; use srun or mpirun ({error})"
             ) from error
+    if jax.process_index() > 0:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # libraries in C print too
+        logging.getLogger("bhjax").setLevel(logging.ERROR)
     if len({tuple(each) for each in devices.exchange(sys.argv[1:])}) > 1:
         raise InputError(f"with {SWITCH} set, every process must run the same command")
-    if jax.process_index() > 0:
-        sys.stdout = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
-        logging.getLogger("bhjax").setLevel(logging.ERROR)
-    return jax.process_index() == 0

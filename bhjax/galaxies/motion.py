@@ -69,7 +69,7 @@ class Kinematics(NamedTuple):
             for name in parts
             for k, part in enumerate(parts[name])
         }
-        return Table(columns | {"status": self.status}).to_pandas()
+        return Table(columns | {"status": np.asarray(self.status)}).to_pandas()
 
 
 def _offset(position: Any, origin: Array, box: Array) -> list[Array]:

@@ -6,7 +6,7 @@ in host memory. A traced mesh is one slab, so that the same kernels run inside t
 transformation.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -48,9 +48,9 @@ def _turned(kernel: Callable, shared: Any, slab: Array, planes: Array) -> list[A
 
 
 @piece_kernel
-def _interpolate(_: None, fields: Sequence[Array], first: Array, cell: Array, past: Array) -> Array:
+def _interpolate(_: None, fields: list[Array], first: Array, cell: Array, past: Array) -> Array:
     """Sum the trilinear terms that lie in stacks of slabs, which begin at plane ``first``."""
-    thickness, size, _ = fields[0].shape[1:]
+    thickness, size = fields[0].shape[1:3]
     cell, past = keep((cell.T, past.T))
     corner = (cell[i] + CORNERS[i][:, None] for i in range(3))
     x, y, z = (jnp.where(each == size, 0, each) for each in corner)
@@ -131,10 +131,11 @@ class Slabs:
             return kernel
         return devices.on_each(self.grid, *((_turned, kernel) if axis else (kernel,)))
 
-    def _each(self, work: Callable, label: str) -> list[Any]:
+    def _each(self, work: Callable, label: str) -> Iterable[Any]:
         # On devices, steps take turns: pasting gives up an array, and collectives need one order.
-        serial = self.traced or self.grid is not None
-        return list(map(work, self._steps) if serial else in_threads(work, self._steps, label))
+        if self.grid is None:
+            return in_threads(work, self._steps, label)
+        return list(map(work, self._steps))
 
     def _empty(self, shape: tuple[int, ...], dtype: type) -> Any:
         if self.grid is None:
@@ -203,7 +204,7 @@ class Slabs:
             for k, piece in enumerate(pieces):
                 results[k] = self._pasted(results[k], piece, step, axis)
 
-        self._each(work, "Fourier transform")
+        list(self._each(work, "Fourier transform"))
         return results
 
     def read(

@@ -9,7 +9,8 @@ import pytest
 
 from benchmarks import galaxy_peers
 from bhjax import InputError, devices, galaxies
-from bhjax.galaxies import slabs
+from bhjax.batching import on_cpu
+from bhjax.galaxies import slabs, sums
 from bhjax.galaxies.eigen import eigensystem
 from bhjax.galaxies.mesh import deposit_chunks
 from bhjax.galaxies.tidal import eigenvalues
@@ -19,8 +20,11 @@ def grid(size, box):
     return np.indices((size,) * 3).reshape(3, -1).T * (box / size)
 
 
-@pytest.mark.parametrize("size", [16, 15])
-def test_deposit_matches_brute_force(size):
+@pytest.mark.parametrize(("size", "parts"), [(16, 1), (15, 1), (16, 16), (15, 4)])
+def test_deposit_matches_brute_force(size, parts, monkeypatch):
+    monkeypatch.setattr(sums, "_CPU_CELLS", size**3 // parts)
+    monkeypatch.setattr(sums, "_CPU_PIECE", 100)
+    monkeypatch.setattr(sums, "_BATCH", 2**18 if parts == 1 or not on_cpu() else 300)
     rng = np.random.default_rng(size)
     edges = [[0, 0, 0], [7, 7, 7], [-1e-17, 7 - 1e-15, 14], [-7, 3.5, 21]]
     positions, masses = np.vstack([rng.uniform(-10, 20, (500, 3)), edges]), rng.random(504)
@@ -41,6 +45,16 @@ def test_deposit_matches_pylians():
     positions, expected = np.random.default_rng(0).random((9000, 3), "f4"), np.zeros([16] * 3, "f4")
     library.MA(positions, expected, 1.0, "CIC")
     np.testing.assert_allclose(galaxies.deposit(positions, 1.0, 16), expected, atol=1e-5)
+
+
+def test_slabs_of_a_large_mesh_match_the_deposit_under_jit():
+    rng = np.random.default_rng(5)
+    positions, masses = rng.random((300_000, 3), np.float32) ** 3, rng.integers(0, 9, 300_000)
+    expected = jax.jit(galaxies.deposit, static_argnums=2)(positions, 1.0, 127, masses)
+    order = np.argsort(positions[:, 0])
+    mixed = [(positions[:7].astype(float), masses[:7] * 1.0), (positions[7:], masses[7:])]
+    for chunks in (mixed, [(positions[order], masses[order])]):
+        np.testing.assert_allclose(deposit_chunks(chunks, 1.0, 127), expected, 2e-7, 1e-12)
 
 
 def test_1e8_particles_keep_their_mass_with_1e6_in_one_cell():
