@@ -82,6 +82,7 @@ COLUMNS = {
 UNITS = {name: column.unit for name, column in COLUMNS.items()}
 LARGEST_MASS_RATIO = 1e9
 EXTRINSIC = Parameters._fields[5:]
+_LIMITS = np.array([COLUMNS[name][1:3] for name in Parameters._fields]).T
 # Takes the place of a bad row in a kernel, where a NaN would spoil every shared gradient.
 _STAND_IN = Parameters(2e3, 1e3, 0.0, 0.0, 1e4, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0)
 
@@ -228,7 +229,7 @@ class Binaries(Tabular):
 
     def __getitem__(self, rows: Any) -> "Binaries":
         xp = namespace(self.parameters, rows)
-        chosen = [xp.atleast_1d(xp.asarray(column)[rows]) for column in self.parameters]
+        chosen = [xp.asarray(column)[rows].reshape(-1) for column in self.parameters]
         return self.tree_unflatten(self.cosmology, chosen)
 
     def __repr__(self) -> str:
@@ -253,6 +254,10 @@ class Binaries(Tabular):
         xp, (mass_1, mass_2) = namespace(self.parameters), self.parameters[:2]
         extreme = xp.maximum(mass_1, mass_2) > LARGEST_MASS_RATIO * xp.minimum(mass_1, mass_2)
         flags = xp.where(extreme, int(Status.INVALID_MASS), 0)
+        if xp is np and len(self) < 1000:  # for a few rows, the number of calls is what costs
+            rows = np.array(self.parameters).T
+            if ((rows >= _LIMITS[0]) & (rows <= _LIMITS[1])).all():
+                return flags
         for name, values in self.parameters._asdict().items():
             if xp is not np or not COLUMNS[name].all_valid(values):
                 flags |= xp.where(COLUMNS[name].valid(values), 0, int(COLUMNS[name].flag))

@@ -14,6 +14,7 @@ from bhjax import constants
 from bhjax.batching import map_rows, namespace
 from bhjax.errors import InputError, require_within
 from bhjax.pytree import pytree
+from bhjax.stepping import Grouped
 
 __all__ = ["PLANCK15", "PLANCK18", "Cosmology"]
 
@@ -143,7 +144,9 @@ class Cosmology:
         xp = namespace(self, values)
         values = xp.asarray(values, dtype=np.float64)
         shared = jax.tree.map(lambda leaf: xp.asarray(leaf, dtype=np.float64), self)
-        return map_rows([kernel], values.ravel(), shared, width=2).reshape(values.shape)[()]
+        return map_rows([Grouped(kernel, 16)], values.ravel(), shared, width=8).reshape(
+            values.shape
+        )[()]
 
 
 PLANCK18 = Cosmology()

@@ -117,6 +117,40 @@ class Summed:
         return lax.fori_loop(jnp.int32(0), turns, advance, jnp.zeros((len(counts), *self.shape)))
 
 
+@dataclass(frozen=True)
+class Grouped:
+    """A stage that a CPU takes ``size`` rows at a time, so that a few rows cost little."""
+
+    stage: Stage
+    size: int = 8
+
+    def __call__(self, row: Any, shared: Any) -> Any:
+        return self.stage(row, shared)
+
+    def over(self, rows: Any, shared: Any, filled: Array) -> Any:
+        """Return the results of the groups that hold the first ``filled`` rows, and zeros after."""
+        groups = jax.tree.map(lambda leaf: leaf.reshape(-1, self.size, *leaf.shape[1:]), rows)
+        each = jax.vmap(self.stage, (0, None))
+        found = _first(
+            lambda group: each(group, shared), groups, (filled + self.size - 1) // self.size
+        )
+        return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), found)
+
+
+def _first(function: Callable, rows: Any, count: Array | None) -> Any:
+    """Map a function over the first rows, or over all, and give zeros for the rest."""
+    length, start = len(jax.tree.leaves(rows)[0]), jnp.zeros((), np.uint32)
+    result = jax.jit(lambda index: function(_row(rows, index)))  # so that it is traced once
+
+    def store(index: Array, found: Any) -> Any:
+        put = partial(lax.dynamic_update_index_in_dim, index=index, axis=0)
+        return jax.tree.map(put, found, result(index))
+
+    shapes = jax.eval_shape(result, start)
+    empty = jax.tree.map(lambda each: jnp.zeros((length, *each.shape), each.dtype), shapes)
+    return lax.fori_loop(start, jnp.uint32(length if count is None else count), store, empty)
+
+
 def _row(rows: Any, index: Array) -> Any:
     return jax.tree.map(lambda leaf: lax.dynamic_index_in_dim(leaf, index, 0, False), rows)
 
@@ -129,6 +163,8 @@ def _side_by_side(stages: tuple[Stage, ...], rows: Any, shared: Any, filled: Any
             rows = lax.map(partial(stage, shared=shared), rows)
         elif isinstance(stage, Summed) and filled is not None:
             rows = stage.queued(rows, shared, filled)
+        elif isinstance(stage, Grouped) and on_cpu() and filled is not None:
+            rows = stage.over(rows, shared, filled)
         else:
             rows = jax.vmap(stage, (0, None))(rows, shared)
     return rows
@@ -137,21 +173,12 @@ def _side_by_side(stages: tuple[Stage, ...], rows: Any, shared: Any, filled: Any
 def _one_by_one(stages: tuple[Stage, ...], rows: Any, shared: Any, filled: Any) -> Any:
     """Take each row through all the stages before the next, and spend nothing on padding."""
 
-    @jax.jit
-    def result(index: Array) -> Any:
-        row = _row(rows, index)
+    def result(row: Any) -> Any:
         for stage in stages:
             row = stage.counted(row, shared) if isinstance(stage, Summed) else stage(row, shared)
         return row
 
-    def store(index: Array, found: Any) -> Any:
-        put = partial(lax.dynamic_update_index_in_dim, index=index, axis=0)
-        return jax.tree.map(put, found, result(index))
-
-    count, first = len(jax.tree.leaves(rows)[0]), jnp.zeros((), np.uint32)
-    shapes = jax.eval_shape(result, first)
-    empty = jax.tree.map(lambda each: jnp.zeros((count, *each.shape), each.dtype), shapes)
-    return lax.fori_loop(first, jnp.uint32(count) if filled is None else filled, store, empty)
+    return _first(result, rows, filled)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -18,6 +18,7 @@ from bhjax.lisa.signal_to_noise import band_status, run_kernel
 from bhjax.pytree import pytree, static
 from bhjax.results import Tabular
 from bhjax.status import Status, describe
+from bhjax.stepping import Grouped
 from bhjax.tables import Table
 
 if TYPE_CHECKING:
@@ -91,7 +92,8 @@ class Fisher(Tabular):
         errors = {name: sigmas[:, i] for i, name in enumerate(names)} | {"sky_area": area}
         xp, unbounded = namespace(area), (self.snr.ravel() == 0) & (not self.prior)
         return {
-            name: self.binaries.masked(xp.where(unbounded, np.inf, v)) for name, v in errors.items()
+            name: self.binaries.masked(xp.where(unbounded, np.inf, v), self._rows[2])
+            for name, v in errors.items()
         }
 
     @property
@@ -130,28 +132,30 @@ class Fisher(Tabular):
         return plot.fisher_figure(self, row, parameters)
 
     def _each(self, kernel: Stage) -> Any:
-        return self.binaries.masked(map_rows([kernel], self._rows(), np.bool_(self.prior)))
+        *rows, valid = self._rows
+        return self.binaries.masked(map_rows([Grouped(kernel)], rows, np.bool_(self.prior)), valid)
 
-    def _rows(self) -> tuple[Any, Any]:
+    @cached_property
+    def _rows(self) -> tuple[Any, Any, Any]:
         binary, valid = self.binaries.kernel_rows()
         matrices = self.sky_regular.reshape(-1, 11, 11)
         if is_traced(matrices, valid) or not valid.all():
             matrices = namespace(matrices, valid).where(valid[:, None, None], matrices, np.eye(11))
-        return matrices, binary
+        return matrices, binary, valid
 
     @cached_property
     def _redshift(self) -> Any:
-        distance = self.binaries.kernel_rows()[0].luminosity_distance
+        distance = self._rows[1].luminosity_distance
         return self.binaries.known_cosmology().redshift(distance)
 
     @cached_property
     def _inverted(self) -> tuple[Any, Any, Any]:
-        (matrices, binary), redshift = self._rows(), self._redshift
+        (matrices, binary, _), redshift = self._rows, self._redshift
         slope = self.binaries.known_cosmology().redshift_slope(redshift) / (1 + redshift)
         row = uncertainty.Row(
             matrices, binary, redshift, slope, self.lensing * lensing_error(redshift)
         )
-        return map_rows([uncertainty.errors], row, np.bool_(self.prior), label="Errors")
+        return map_rows([Grouped(uncertainty.errors)], row, np.bool_(self.prior), label="Errors")
 
 
 def fisher(

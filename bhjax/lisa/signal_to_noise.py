@@ -8,11 +8,15 @@ from jax import Array
 from jaxtyping import Float
 
 from bhjax.batching import is_traced, map_rows, namespace
-from bhjax.binaries import Binaries
+from bhjax.binaries import Binaries, Parameters
 from bhjax.lisa import snr_gradient, snr_kernel
 from bhjax.lisa.detector import Detector
 from bhjax.status import Status, describe
 from bhjax.tables import Table
+
+
+def _unstack(row: Array, _: Any) -> Parameters:
+    return Parameters(*row)
 
 
 def run_kernel(
@@ -35,7 +39,9 @@ def run_kernel(
         )
     if stages is snr_kernel.STAGES and is_traced(rows, instrument):
         return binaries.masked(snr_gradient.traced(rows, instrument), valid)
-    return binaries.masked(map_rows(stages, rows, instrument, label=label), valid)
+    # Handing JAX an array takes a tenth as long as a whole ratio, so the columns go as one.
+    stacked = namespace(rows).array(rows).T
+    return binaries.masked(map_rows([_unstack, *stages], stacked, instrument, label=label), valid)
 
 
 def band_status(binaries: Binaries, snr: Any) -> Any:
