@@ -9,9 +9,8 @@ from typing import Any
 
 import jax
 from jax import Array
-from jax.core import ShapedArray
 from jax.experimental.xla_metadata import set_xla_metadata
-from jax.extend.core import Primitive
+from jax.extend.core import Primitive, jaxpr_as_fun
 from jax.flatten_util import ravel_pytree
 from jax.interpreters import ad, batching, mlir
 
@@ -23,21 +22,16 @@ def as_one_kernel(fast: Callable, general: Callable, *arguments: Any) -> Any:
     bring those in. So they are applied to ``general``, which must give the same result.
     """
     leaves, given = jax.tree.leaves(arguments), jax.tree.structure(arguments)
-    unpack = ravel_pytree(arguments)[1]
     # XLA fails on an unused argument of such code, so all go in one array.
-    compiled = jax.jit(lambda packed: fast(*unpack(packed)))
-
-    def packed(*values: Array) -> Any:
-        return compiled(ravel_pytree(values)[0])
-
-    shapes, result = jax.tree.flatten(jax.eval_shape(packed, *leaves))
+    packed, unpack = ravel_pytree(arguments)
+    traced, shapes = jax.make_jaxpr(lambda x: fast(*unpack(x)), return_shape=True)(packed)
     found = _whole.bind(
         *leaves,
-        fast=lambda *values: jax.tree.leaves(packed(*values)),
+        fast=jaxpr_as_fun(traced),
+        kinds=tuple(traced.out_avals),
         general=lambda *values: jax.tree.leaves(general(*jax.tree.unflatten(given, values))),
-        kinds=tuple(ShapedArray(each.shape, each.dtype) for each in shapes),
     )
-    return jax.tree.unflatten(result, found)
+    return jax.tree.unflatten(jax.tree.structure(shapes), found)
 
 
 def _general(*values: Array, general: Callable, **_: Any) -> list[Array]:
@@ -45,7 +39,8 @@ def _general(*values: Array, general: Callable, **_: Any) -> list[Array]:
 
 
 def _marked(*values: Array, fast: Callable, **_: Any) -> list[Array]:
-    return set_xla_metadata(fast(*values), xla_cpu_small_call="true", inlineable="false")
+    found = jax.jit(fast)(ravel_pytree(values)[0])
+    return set_xla_metadata(found, xla_cpu_small_call="true", inlineable="false")
 
 
 def _jvp(primals: Any, tangents: Any, *, general: Callable, **_: Any) -> tuple[Any, Any]:
