@@ -1,0 +1,40 @@
+"""Executes notebooks and stores their outputs. Run ``python -m scripts.run_notebooks [FILES]``."""
+
+import base64
+import io
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import nbformat
+from nbclient import NotebookClient
+from PIL import Image
+
+NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+
+
+def executed(path: Path) -> nbformat.NotebookNode:
+    """Return a notebook with new outputs, run in a scratch folder and without progress bars."""
+    client = NotebookClient(nbformat.read(path, 4), timeout=900, record_timing=False)
+    with TemporaryDirectory() as folder:
+        return client.execute(cwd=folder, env=os.environ | {"TQDM_DISABLE": "1"})
+
+
+def _shrink(data: dict[str, str]) -> None:
+    """Give a picture a palette, which takes a third of the space."""
+    if "image/png" in data:
+        picture, small = Image.open(io.BytesIO(base64.b64decode(data["image/png"]))), io.BytesIO()
+        picture.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(
+            small, "png", optimize=True
+        )
+        data["image/png"] = base64.b64encode(small.getvalue()).decode()
+
+
+if __name__ == "__main__":
+    for each in map(Path, sys.argv[1:] or NOTEBOOKS):
+        notebook = executed(each)
+        for cell in notebook.cells:
+            for output in cell.get("outputs", []):
+                _shrink(output.get("data", {}))
+        nbformat.write(notebook, each)
