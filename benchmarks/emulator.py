@@ -1,51 +1,58 @@
-"""The emulator's networks beside Keras on one core, and its commands on large tables."""
+"""The emulator's networks beside Keras, on one core."""
 
-import json
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
-from benchmarks.processes import python
+from benchmarks.conditions import Conditions, Skip
+from benchmarks.processes import call
+from benchmarks.rows import Row
 
-NEEDS = "keras"
-_JOBS = {
-    "cold": "Training, with compilation",
-    "warm": "Training, warm",
-    "importance": "The 46 importance networks, with compilation",
-    "predict": "Predicting a million rows",
-}
-_MAKE = "from benchmarks.inputs import *; random_galaxies({}, 1).save({!r})"
+_PAPER = {"features": 23, "rows": 8000, "predicted": 1_000_000, "steps": 10_000}
+_OTHER = {"features": 10, "rows": 40_000, "predicted": 400_000, "steps": 10_000}
+_QUICK = {"features": 3, "rows": 8000, "predicted": 16_000, "steps": 250}
+_TARGETS = {"cold": 3, "warm": 10, "importance": 20, "predict": 2}
 
 
-def _race(side: str) -> dict[str, float]:
-    one, many = (
-        json.loads(python("-m", "benchmarks.network_race", side, job).output)
-        for job in ("one", "importance")
-    )
-    return one | {"importance": many["cold"]}
+def _keras(conditions: Conditions, side: str, size: dict[str, int]) -> dict[str, Any]:
+    try:
+        interpreter = conditions.peer("keras")
+    except Skip as reason:
+        return {"skipped": str(reason)}
+    return call("network_race.one", {"side": side, **size}, interpreter=interpreter)
 
 
-def rows(scratch: Path, _: Path | None) -> Iterator[tuple[str, str, str, str]]:
-    """Yield each job with our cost, the peer's, and their ratio."""
-    ours = _race("bhjax")
-    for side, words in (("keras", "Keras"), ("bare", "Keras with batches cut in advance")):
-        theirs = _race(side)
-        for key, job in _JOBS.items():
-            times = f"{ours[key]:.3g} s", f"{theirs[key]:.3g} s"
-            yield f"{job}, against {words}", *times, f"{theirs[key] / ours[key]:.1f}"
-    yield "Held-out RMSE of those networks", f"{ours['rmse']:.2f}", f"{theirs['rmse']:.2f}", ""
+def _rows(conditions: Conditions, size: dict[str, int], bare: bool) -> Iterator[Row]:
+    ours = call("network_race.one", {"side": "bhjax", **size}, cache=conditions.empty_cache())
+    ours["importance"] = call("network_race.importance", size, cache=conditions.empty_cache())
+    jobs = {
+        "cold": "Training on {rows:,} rows of {features} features, with compilation",
+        "warm": "Training on {rows:,} rows of {features} features",
+        "importance": "The importance networks of {features} features, with compilation",
+        "predict": "Predicting {predicted:,} rows of {features} features",
+    }
+    for side, name in [("keras", "Keras"), ("bare", "Keras, fed directly")][: 1 + bare]:
+        theirs = _keras(conditions, side, size)
+        accuracy = f"RMSE {ours['rmse']:.2f}"
+        accuracy += f", and Keras {theirs['rmse']:.2f}" if "rmse" in theirs else ""
+        for key in jobs if side == "keras" else ("warm", "predict"):
+            yield Row(
+                jobs[key].format(**size),
+                **ours[key],
+                accuracy="" if key == "importance" else accuracy,
+                against=name,
+                reference=theirs[key]["seconds"] if key in theirs else (),
+                at_least=_TARGETS[key] if side == "keras" else None,
+                skipped=theirs.get("skipped", ""),
+            )
 
-    model = scratch / "model.h5"
-    for count, suffix, command in (
-        (10**4, "csv", "train"),
-        (10**5, "csv", "train"),
-        (10**6, "csv", "populate"),
-        (10**7, "h5", "populate"),
-    ):
-        table, output = scratch / f"galaxies.{suffix}", scratch / f"populated.{suffix}"
-        python("-c", _MAKE.format(count, str(table)))
-        files = (table, "-o", model) if command == "train" else (model, table, "-o", output)
-        run = python("-m", "bhjax", command, *files, cores=2)
-        job = f"`bhjax {command}` of {count:,} rows as .{suffix}, on two cores, cold"
-        yield job, f"{run.seconds:.0f} s, {run.peak_gib:.2f} GiB", "", ""
-    run = python("-m", "bhjax", "reionize", output, "--volume", "1e6", "-o", scratch, cores=2)
-    yield "`bhjax reionize` of those", f"{run.seconds:.0f} s, {run.peak_gib:.2f} GiB", "", ""
+
+def the_papers_size(conditions: Conditions) -> Iterator[Row]:
+    return _rows(conditions, conditions.pick(_PAPER, _QUICK), bare=True)
+
+
+def another_size(conditions: Conditions) -> Iterator[Row]:
+    if not conditions.quick:
+        yield from _rows(conditions, _OTHER, bare=False)
+
+
+PARTS = (the_papers_size, another_size)

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from benchmarks.processes import python
-
-NEEDS = "jax"
+from benchmarks.conditions import Conditions, bhjax, whole_command
+from benchmarks.rows import Row
 
 
-def rows(scratch: Path, _: Path | None) -> Iterator[tuple[str, str, str, str]]:
-    """Yield each job with its cost. The first compiles, and the others read the cache."""
-    for count, state in ((4400, "cold"), (4400, "warm"), (44_000, "warm")):
-        command = "grow", "--trees", str(count), "-o", scratch / "mergers.h5"
-        run = python("-m", "bhjax", *command, cores=2, cache=scratch / "cache")
-        (worth,) = re.findall(r"worth ([\d,]+)", run.output)
-        job = f"`bhjax grow`, {count:,} trees, worth {worth} mergers, on two cores, {state}"
-        yield job, f"{run.seconds:.0f} s, {run.peak_gib:.1f} GiB", "", ""
+def grow(conditions: Conditions) -> Iterator[Row]:
+    cache, output = conditions.empty_cache(), conditions.folder() / "mergers.h5"
+    for count in conditions.pick([4400, *[44_000] * conditions.large], [50]):
+        runs = [bhjax("grow", "--trees", count, "-o", output, cache=cache) for _ in range(2)]
+        worth = re.findall(r"worth ([\d,]*\d)", runs[1].output)[0]
+        job = f"`bhjax grow`, {count:,} trees, two cores"
+        yield Row(job, **whole_command(*runs), accuracy=f"worth {worth} mergers")
+
+
+PARTS = (grow,)

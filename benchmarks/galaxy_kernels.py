@@ -1,59 +1,55 @@
-"""Races one kernel of ``bhjax.galaxies`` against its peer, and prints the times as JSON."""
+"""Races one kernel of ``bhjax.galaxies`` against its peer, in this process."""
 
-import json
-import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import numpy as np
 
 from benchmarks import galaxy_peers
+from benchmarks.timing import cost, first_call, timed
 from bhjax import galaxies
 
 RNG = np.random.default_rng(0)
 
 
-def race(ours: Callable, theirs: Callable, rounds: int) -> dict[str, float]:
-    """Return the median warm times of alternating rounds, and the error relative to the rms."""
-
-    def timed(job: Callable) -> tuple[float, Any]:
-        start = time.perf_counter()
-        result = jax.block_until_ready(job())
-        return time.perf_counter() - start, result
-
-    (cold, found), (_, expected) = timed(ours), timed(theirs)
+def race(ours: Callable, theirs: Callable, turns: int) -> dict[str, Any]:
+    """Return the times of alternating rounds, and the error relative to the rms."""
+    (first, found, peak), expected = first_call(ours), theirs()
     error = float(np.abs(np.asarray(found) - expected).max() / expected.std())
     del found, expected
-    warm, peer = np.median([(timed(ours)[0], timed(theirs)[0]) for _ in range(rounds)], 0)
-    return {"cold": cold, "ours": warm, "peer": peer, "error": error}
+    warm, peer = np.transpose([(timed(ours)[0], timed(theirs)[0]) for _ in range(turns)])
+    return cost(first, list(warm), peak) | {"reference": peer, "error": error}
 
 
-def tidal(size: int, rounds: int) -> dict[str, float]:
+def tidal(size: int, turns: int) -> dict[str, Any]:
     """Eigenvalues at 100,000 sites."""
     given = RNG.standard_normal((size,) * 3, np.float32), RNG.random((100_000, 3)), 1.0
     ours, theirs = galaxies.tidal_eigenvalues, galaxy_peers.tidal_eigenvalues
-    return race(lambda: ours(*given), lambda: theirs(*given), rounds)
+    return race(lambda: ours(*given), lambda: theirs(*given), turns)
 
 
-def deposit(size: int, count: int, rounds: int) -> dict[str, float]:
+def deposit(size: int, count: int, turns: int, side: str) -> dict[str, Any]:
     """Particles in no order, each with its own mass, onto a new mesh."""
-    import MAS_library
-
     positions, masses = RNG.random((count, 3), np.float32), RNG.random(count, np.float32)
 
-    def pylians() -> np.ndarray:
+    def theirs() -> np.ndarray:
         mesh = np.zeros((size,) * 3, np.float32)
-        MAS_library.MA(positions, mesh, 1.0, "CIC", W=masses)
+        if side == "numba":
+            from benchmarks import numba_peer
+
+            numba_peer.deposit(positions, mesh, masses)
+        else:
+            import MAS_library
+
+            MAS_library.MA(positions, mesh, 1.0, "CIC", W=masses)
         return mesh
 
-    return race(lambda: galaxies.deposit(positions, 1.0, size, masses), pylians, rounds)
+    return race(lambda: galaxies.deposit(positions, 1.0, size, masses), theirs, turns)
 
 
-def kinematics(median: int, rounds: int) -> dict[str, float]:
-    """10,000 galaxies whose sizes are spread as in the synthetic box, over a factor of 125."""
-    sizes = 10 ** (0.7 * (RNG.exponential(0.55, 10_000) % 3))
+def kinematics(count: int, median: int, turns: int) -> dict[str, Any]:
+    """Galaxies whose sizes are spread as in the synthetic box, over a factor of 125."""
+    sizes = 10 ** (0.7 * (RNG.exponential(0.55, count) % 3))
     counts = np.ceil(median * sizes / np.median(sizes)).astype(int)
     x, v = RNG.standard_normal((2, counts.sum(), 3)) * [3, 2, 1]
     masses, edges = RNG.random(len(x)), np.append(0, counts.cumsum())
@@ -66,10 +62,10 @@ def kinematics(median: int, rounds: int) -> dict[str, float]:
         own = map(slice, edges, edges[1:])
         return np.array([galaxy_peers.kinematics(x[i], v[i], masses[i], 100.0) for i in own])
 
-    return race(ours, loop, rounds) | {"particles": len(x)}
+    return race(ours, loop, turns) | {"particles": len(x)}
 
 
-def plane_wave(size: int) -> dict[str, float]:
+def plane_wave(size: int) -> dict[str, Any]:
     """A mesh too large for the peer, checked against the closed form at 100,000 mesh points."""
     wave, index = np.array([3, -2, 5]), np.arange(size)
     cosine, field = np.cos(2 * np.pi * index / size), np.empty((size,) * 3, np.float32)
@@ -79,11 +75,6 @@ def plane_wave(size: int) -> dict[str, float]:
         )
     points = RNG.integers(0, size, (100_000, 3))
     expected = np.sort(cosine[points @ wave % size, None] * [2 / 3, -1 / 3, -1 / 3])[:, ::-1]
-    start = time.perf_counter()
-    found = galaxies.tidal_eigenvalues(field, points, size)
-    return {"cold": time.perf_counter() - start, "error": np.abs(found - expected).max() * 2**0.5}
-
-
-if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (tidal, deposit, kinematics, plane_wave)}
-    print(json.dumps(jobs[sys.argv[1]](*map(int, sys.argv[2:]))))
+    seconds, found, peak = first_call(lambda: galaxies.tidal_eigenvalues(field, points, size))
+    error = np.abs(found - expected).max() * 2**0.5
+    return {"seconds": [seconds], "peak_gib": peak, "error": error}

@@ -61,3 +61,42 @@ def random_galaxies(count: int, seed: int) -> Table:
             "bh_mdot": 10 ** (rate + 0.4 * (0.6 * first + 0.8 * second)),
         }
     )
+
+
+def random_pairs(ids: np.ndarray, count: int) -> dict[str, np.ndarray]:
+    """Return mergers between galaxies with these ids."""
+    first = np.arange(count) % (len(ids) - 1)
+    return {"id1": ids[first], "id2": ids[first + 1], "redshift": np.linspace(0.1, 9, count)}
+
+
+def random_catalogue(count: int, seed: int, log_mass: float = 5.0) -> Table:
+    """Return a hundred mergers a year, with masses that scatter about one value."""
+    rng = np.random.default_rng(seed)
+    mass = 10 ** rng.normal(log_mass, 0.5, count)
+    return Table(
+        {
+            "mass_1_source": mass,
+            "mass_2_source": mass * rng.uniform(0.1, 1, count),
+            "redshift": 0.1 + rng.gamma(5, 1.5, count),
+            "chi_1": rng.uniform(-0.3, 0.99, count),
+            "chi_2": rng.uniform(-0.3, 0.99, count),
+            "rate": np.full(count, 100 / count),
+        }
+    )
+
+
+def write_tables(folder: str, names: list[str]) -> None:
+    """Write CSV files, each named by its kind and its rows, such as ``binaries_1000``."""
+    from bhjax import joint
+
+    kinds = {
+        "binaries": lambda count: random_binaries(count, 61, wide=True).table(),
+        "mergers": lambda count: random_catalogue(count, 61),
+        "light": lambda count: random_catalogue(count, 62, 3.8),
+        "galaxies": lambda count: random_galaxies(count, 61),
+        "pairs": lambda count: Table(random_pairs(random_galaxies(1000, 61)["id"], count)),
+        "counts": lambda _: joint.mock_counts(),
+    }
+    for name in names:
+        kind, count = name.split("_")
+        kinds[kind](int(count)).save(f"{folder}/{name}.csv")

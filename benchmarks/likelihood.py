@@ -1,25 +1,20 @@
-"""The population likelihood beside gwpopulation's, at 300 events of 4,000 samples on one core."""
+"""The population likelihood beside gwpopulation's, on one core."""
 
-import json
 from collections.abc import Iterator
-from pathlib import Path
 
-from benchmarks.processes import python
+from benchmarks.conditions import Conditions
+from benchmarks.processes import call
+from benchmarks.rows import Row
 
-NEEDS = "gwpopulation"
+
+def against_gwpopulation(conditions: Conditions) -> Iterator[Row]:
+    how = {"interpreter": conditions.peer("gwpopulation"), "cache": conditions.cache}
+    for events, samples in conditions.pick(((300, 4000), (60, 2000)), ((10, 64),)):
+        given = {"count": events, "samples": samples, "injections": conditions.pick(None, 512)}
+        race = call("likelihood_race.race", given, **how)
+        for key, name, target in (("free", "22 parameters", 2), ("fixed", "fixed channels", 50)):
+            job = f"ln L and gradient, {events} events of {samples:,} samples, {name}"
+            yield Row(job, **race[key], against="gwpopulation", at_least=target)
 
 
-def rows(scratch: Path, data: Path | None) -> Iterator[tuple[str, str, str, str]]:
-    """Yield each job with our cost, the peer's and their ratio, and how well the two agree."""
-    race = json.loads(python("-m", "benchmarks.likelihood_race").output.splitlines()[-1])
-    for name, found in (("22 parameters", race["free"]), ("fixed channels", race["fixed"])):
-        ours, theirs = found["ours_s"], found["peer_s"]
-        times = (f"{1e3 * ours:.3g} ms", f"{1e3 * theirs:.3g} ms")
-        yield f"Likelihood and gradient, {name}", *times, f"{theirs / ours:,.1f}"
-        gaps = (
-            f"ln L {found['value_gap']:.0e} over a range of {found['range']:,.0f}; "
-            f"gradient {found['gradient_gap']:.0e}"
-        )
-        if "variance_gap" in found:
-            gaps += f"; variance {found['variance_gap']:.0e}"
-        yield f"Largest difference, {name}", gaps, "", ""
+PARTS = (against_gwpopulation,)

@@ -1,9 +1,8 @@
-"""The population likelihood and its gradient, for bhjax and gwpopulation in turn. Prints JSON."""
+"""The population likelihood and its gradient, for bhjax and gwpopulation in turn."""
 
-import json
-import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -13,6 +12,7 @@ from astropy.cosmology import Planck18
 from jax.flatten_util import ravel_pytree
 
 from benchmarks import gwpopulation_peer as peer
+from benchmarks.timing import cost, first_call, rounds
 from bhjax import population
 from bhjax.population.channels import join
 from bhjax.population.measurement import Measurements
@@ -22,7 +22,7 @@ from bhjax.population.shapes_sums import ABSENT
 CHANNELS = (population.LIGHT_SEEDS, population.HEAVY_SEEDS)
 RATES = np.array([each.rate for each in CHANNELS])
 TRUTH = {f"{n}_{k + 1}": getattr(each, n) for k, each in enumerate(CHANNELS) for n in peer.SHAPES}
-_ROUNDS = 10
+_ROUNDS = 5
 
 
 class Problem(NamedTuple):
@@ -97,50 +97,47 @@ def places(count: int, events: int) -> list[dict[str, float]]:
     ]
 
 
-def _gaps(mine: Callable, theirs: Callable, where: list[dict[str, float]]) -> dict[str, float]:
+def _gaps(mine: Callable, theirs: Callable, where: list[dict[str, float]]) -> str:
     """Compare ln L, which each side knows up to a constant, and its gradient."""
     a, b = (
         np.array([np.append(found[0][0], ravel_pytree(found[1])[0]) for found in map(side, where)])
         for side in (mine, theirs)
     )
-    return {
-        "range": np.ptp(b[:, 0]),
-        "value_gap": np.ptp(a[:, 0] - b[:, 0]),
-        "gradient_gap": (np.abs(a - b).max(axis=0) / np.abs(b).max(axis=0))[1:].max(),
-    }
+    slope = (np.abs(a - b).max(axis=0) / np.abs(b).max(axis=0))[1:].max()
+    return f"ln L {np.ptp(a[:, 0] - b[:, 0]):.0e}, gradient {slope:.0e}"
 
 
 def _race(mine: Callable, theirs: Callable, where: list[dict[str, float]], repeats: int) -> dict:
-    """Time both in alternating rounds, by the processor time of this process."""
+    """Time both in alternating rounds."""
 
     def seconds(side: Callable, place: Any, calls: int) -> float:
-        place, start = jax.device_put(place), time.process_time()
-        for _ in range(calls):
-            jax.block_until_ready(side(place))
-        return (time.process_time() - start) / calls
+        return np.mean(rounds(partial(side, place), calls))
 
+    where = jax.device_put(where)
+    first, _, peak = first_call(partial(mine, where[0]))
     gaps = _gaps(mine, theirs, where)
-    times = np.median([(seconds(mine, p, repeats), seconds(theirs, p, 2)) for p in where], axis=0)
-    return gaps | {"ours_s": times[0], "peer_s": times[1]}
+    own, peer = np.transpose([(seconds(mine, p, repeats), seconds(theirs, p, 2)) for p in where])
+    return cost(first, list(own), peak) | {"reference": peer, "accuracy": gaps}
 
 
 def _with_gradient(function: Callable) -> Callable:
     return jax.jit(jax.value_and_grad(function, has_aux=True))
 
 
-def main() -> None:
-    """Race at 300 events of 4,000 samples, with free shapes and with fixed ones."""
-    data, events, found = problem(300, 4000)
-    where, trials = places(_ROUNDS, 300), data.trials[-1]
+def race(count: int, samples: int, injections: int | None) -> dict[str, Any]:
+    """Race on so many events, with free shapes and with fixed ones."""
+    data, events, found = problem(count, samples, injections)
+    where, trials = places(_ROUNDS, count), data.trials[-1]
     theirs, marginal = peer.likelihood(events, found, trials, RATES)
     mine, marginal = _with_gradient(ours), jax.jit(marginal)
     free = _race(lambda p: mine(p, data), _with_gradient(theirs), where, 6)
-    free["variance_gap"] = max(abs(float(mine(p, data)[0][1] / marginal(p)[1]) - 1) for p in where)
+    variances = ((mine(p, data)[0][1], marginal(p)[1]) for p in jax.device_put(where))
+    free["accuracy"] += f", variance {max(abs(float(a / b) - 1) for a, b in variances):.0e}"
 
     alone = [jax.jit(population.shapes_estimate)(CHANNELS, each, data) for each in np.eye(2)]
     evidence = np.exp(np.transpose([each.log_evidence for each in alone]))
     fractions = np.array([each.fraction for each in alone])
-    once = jax.device_put(population.MixtureData(evidence, np.ones(300, bool), RATES, fractions))
+    once = jax.device_put(population.MixtureData(evidence, np.ones(count, bool), RATES, fractions))
 
     @_with_gradient
     def mixed(p: dict[str, Any], data: population.MixtureData) -> tuple[Any, None]:
@@ -152,8 +149,4 @@ def main() -> None:
     where = [{name: p[name] for name in ("alpha", "rate")} for p in where]
     theirs = _with_gradient(lambda p: (rigid(p)[0], None))
     fixed = _race(lambda p: mixed(p, once), theirs, where, 500)
-    print(json.dumps({"free": free, "fixed": fixed, "injections": len(found["z"])}))
-
-
-if __name__ == "__main__":
-    main()
+    return {"free": free, "fixed": fixed}

@@ -1,0 +1,1 @@
+"""The cases of the suite ``functions``, a file for each process."""
