@@ -75,7 +75,9 @@ class Demo:
         table = self.comparison.to_pandas().to_string(index=False, float_format="{:.3g}".format)
         return (
             f"MERGERS\n{self.posterior}\n\nFAINT BLACK HOLES\n{self.history}\n"
-            f"Trained on halos above {MASSIVE:.0e} Msun, against the model's own:\n{table}"
+            f"Trained on halos above {MASSIVE:.0e} Msun, against the model's own black holes.\n"
+            "Bias and RMSE of mass are in dex; coverage is that of 90% intervals; light_ratio is "
+            f"emulated over true light.\n{table}"
         )
 
     def to_pandas(self) -> Any:

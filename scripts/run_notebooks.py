@@ -25,7 +25,7 @@ def _shrink(data: dict[str, str]) -> None:
     """Give a picture a palette, which takes a third of the space."""
     if "image/png" in data:
         picture, small = Image.open(io.BytesIO(base64.b64decode(data["image/png"]))), io.BytesIO()
-        picture.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(
+        picture.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(
             small, "png", optimize=True
         )
         data["image/png"] = base64.b64encode(small.getvalue()).decode()
