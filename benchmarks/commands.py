@@ -74,14 +74,16 @@ def help_page(conditions: Conditions) -> Iterator[Row]:
         yield Row(f"`bhjax {name}`", skipped="there is no case")
 
 
-def _rows(command: Command, sizes: Sequence[int], folder: Path, cache: Path) -> Iterator[Row]:
+def _rows(
+    command: Command, sizes: Sequence[int], folder: Path, cache: Path, again: bool
+) -> Iterator[Row]:
     name = f"`bhjax {command.line.split()[0]}`, {command.of}"
     if not sizes:
         yield Row(name, skipped="it is slow, and needs --large")
     for size in sizes:
         words = [word.format(n=size, d=folder) for word in command.line.split()]
         try:
-            runs = [bhjax(*words, cache=cache) for _ in range(1 + (size == sizes[0]))]
+            runs = [bhjax(*words, cache=cache) for _ in range(1 + (again and size == sizes[0]))]
         except RuntimeError as error:
             yield Row(name, size=size, failed=str(error))
             continue
@@ -101,7 +103,7 @@ def commands(conditions: Conditions) -> Iterator[Row]:
     call("inputs.write_tables", {"folder": folder, "names": names}, cores=2, cache=conditions.cache)
     for command in _COMMANDS:
         own = conditions.empty_cache() if conditions.large else cache
-        yield from _rows(command, chosen(command), folder, own)
+        yield from _rows(command, chosen(command), folder, own, again=not conditions.quick)
 
 
 PARTS = (help_page, commands)

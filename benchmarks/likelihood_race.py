@@ -22,7 +22,7 @@ from bhjax.population.shapes_sums import ABSENT
 CHANNELS = (population.LIGHT_SEEDS, population.HEAVY_SEEDS)
 RATES = np.array([each.rate for each in CHANNELS])
 TRUTH = {f"{n}_{k + 1}": getattr(each, n) for k, each in enumerate(CHANNELS) for n in peer.SHAPES}
-_ROUNDS = 5
+_ROUNDS = 10
 
 
 class Problem(NamedTuple):
@@ -104,7 +104,8 @@ def _gaps(mine: Callable, theirs: Callable, where: list[dict[str, float]]) -> st
         for side in (mine, theirs)
     )
     slope = (np.abs(a - b).max(axis=0) / np.abs(b).max(axis=0))[1:].max()
-    return f"ln L {np.ptp(a[:, 0] - b[:, 0]):.0e}, gradient {slope:.0e}"
+    value, span = np.ptp(a[:, 0] - b[:, 0]), np.ptp(b[:, 0])
+    return f"ln L {value:.0e} of {span:,.0f}, gradient {slope:.0e}"
 
 
 def _race(mine: Callable, theirs: Callable, where: list[dict[str, float]], repeats: int) -> dict:
