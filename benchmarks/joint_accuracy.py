@@ -96,8 +96,8 @@ def gradients(data: str) -> None:
     found = np.array([slope(point, weights) for weights in np.eye(2)])
     with np.errstate(invalid="ignore"):
         ratios = found / differences(function, point, 1e-4)
-        ratios[:, -1] = (found / differences(function, point, 1e-2))[:, -1]  # float32 networks
-    print(function(point), pd.DataFrame(ratios, ["detections", "tau"], list(POINT)), sep="\n")
+        ratios[:, -1] = (found / differences(function, point, 1e-3))[:, -1]  # float32 networks
+    print(function(point), pd.DataFrame(ratios, ["detections", "tau"], list(POINT)).T, sep="\n")
     jobs = {"plain": function, "under jit": jax.jit(function)}
     for name, job in (jobs | {"gradient": lambda p: slope(p, np.ones(2))}).items():
         times = []

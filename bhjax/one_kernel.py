@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-from jax import Array
+import jax.numpy as jnp
+from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.extend.core import Primitive, jaxpr_as_fun
 from jax.flatten_util import ravel_pytree
@@ -18,8 +19,8 @@ from jax.interpreters import ad, batching, mlir
 def as_one_kernel(fast: Callable, general: Callable, *arguments: Any) -> Any:
     """Return ``fast(*arguments)``, in one piece on a CPU.
 
-    Such code can hold no sort, scatter or product of two matrices, and derivatives and ``vmap``
-    bring those in. So they are applied to ``general``, which must give the same result.
+    Such code can hold no sort, scatter or product of two matrices, and derivatives bring those in.
+    So they are taken of ``general``, which must give the same result.
     """
     leaves, given = jax.tree.leaves(arguments), jax.tree.structure(arguments)
     # XLA fails on an unused argument of such code, so all go in one array.
@@ -52,8 +53,13 @@ def _jvp(primals: Any, tangents: Any, *, general: Callable, **_: Any) -> tuple[A
     return jax.jvp(of_moving, ({k: primals[k] for k in moving},), (moving,))
 
 
-def _batched(values: Any, axes: Any, *, general: Callable, **_: Any) -> tuple[Any, Any]:
-    found = jax.vmap(general, tuple(axes))(*values)
+def _batched(values: Any, axes: Any, **how: Any) -> tuple[Any, Any]:
+    mapped = {
+        k: jnp.moveaxis(values[k], axis, 0) for k, axis in enumerate(axes) if axis is not None
+    }
+    found = lax.map(
+        lambda own: _whole.bind(*(dict(enumerate(values)) | own).values(), **how), mapped
+    )
     return found, [0] * len(found)
 
 

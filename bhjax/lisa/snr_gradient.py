@@ -67,8 +67,10 @@ def _total(values: Array) -> Any:
     return sum(values[index] for index in np.ndindex(values.shape[:-1]))
 
 
-def _slopes(row: _Prepared, instrument: Instrument, panels: Array) -> Float[Array, "11"]:
-    """Return one block's part of ½ ∂ρ²."""
+def _slopes(
+    turning: bool, row: _Prepared, instrument: Instrument, panels: Array
+) -> Float[Array, "11"]:
+    """Return one block's part of ½ ∂ρ². Unless ``turning``, the sky and the tilt get zeros."""
     p, place = row.binary, partial(quadrature.nodes, panels=panels, modes=instrument.modes)
     nodes = place(row.plan)
     shifts, growth = keep(push(lambda plan: place(plan)[:2], (row.plan,), (row.plan_rates,))[1])
@@ -95,14 +97,16 @@ def _slopes(row: _Prepared, instrument: Instrument, panels: Array) -> Float[Arra
             sum(a[link] * b[link] for a, b in zip(by_wave, waves, strict=True) for link in range(3))
         )
 
-    later, east, north = push(
+    frame_rates = p.frame_rates[: 3 if turning else 1]
+    later, *sky = push(
         lambda frame, time: matched(frame=frame, merger_time=time),
         (p.view.frame, p.view.merger_time),
-        (p.frame_rates, np.eye(3)[0]),
+        (frame_rates, np.eye(len(frame_rates))[0]),
     )[1]
-    tilted, turned = push(
-        lambda pattern: matched(pattern=pattern), (p.view.pattern,), (p.pattern_rates,)
-    )[1]
+    east = north = tilted = turned = jnp.zeros_like(later)
+    if turning:
+        rates_of = push(lambda x: matched(pattern=x), (p.view.pattern,), (p.pattern_rates,))[1]
+        (east, north), (tilted, turned) = sky, rates_of
     by_phase, power = keep((sum(by_wave.phase), _total(modes.amplitude * by_amplitude)))
     by_frequency = sum(_total(a * b) for a, b in zip(by_unit, linear(*retuned), strict=True))
     by_frequency += _total(modes.time * by_lag) / at.frequency
@@ -122,7 +126,11 @@ def _of_root(slopes: Array, _: Instrument) -> tuple[Array, Array]:
     return safe_root(-slopes[_DISTANCE]), slopes * safe_root(-slopes[_DISTANCE], -1)
 
 
-STAGES = (_prepare, quadrature.integral(_slopes, (11,)), _of_root)
+# By whether any angle but the phase varies. In a population's gradient none does.
+STAGES = {
+    turning: (_prepare, quadrature.integral(partial(_slopes, turning), (11,)), _of_root)
+    for turning in (False, True)
+}
 
 
 @jax.custom_jvp
@@ -133,11 +141,16 @@ def traced(rows: Parameters, instrument: Instrument) -> Array:
 
 def _traced_jvp(primals: tuple[Any, Any], tangents: tuple[Any, Any]) -> tuple[Array, Array]:
     (rows, instrument), (shifts, changes) = primals, tangents
-    if not all(isinstance(each, SymbolicZero) for each in jax.tree.leaves(changes)):
+    if _varies(changes):
         # Derivatives in the detector are JAX's own.
         return jax.jvp(lambda *x: map_rows(snr_kernel.STAGES, *x), primals, _filled(tangents))
-    value, slopes = map_rows(STAGES, rows, instrument)
+    angles = shifts.inclination, shifts.ecliptic_longitude, shifts.ecliptic_latitude
+    value, slopes = map_rows(STAGES[_varies((*angles, shifts.polarization))], rows, instrument)
     return value, (slopes * kernel_step(rows, _filled(shifts))).sum(axis=1)
+
+
+def _varies(tangents: Any) -> bool:
+    return not all(isinstance(each, SymbolicZero) for each in jax.tree.leaves(tangents))
 
 
 def _filled(tangents: Any) -> Any:

@@ -115,7 +115,7 @@ def test_gradients_match_finite_differences(model, hosts, pairs):
     slope = jax.jit(jax.grad(lambda p, weights: function(p) @ weights))
     found = np.array([slope(point, weights) for weights in np.eye(2)])
     assert (found[0] != 0).all() and (found[1] != 0).sum() == len(point) - 1  # τ has no delay
-    fine, coarse = (joint_accuracy.differences(function, point, step) for step in (1e-4, 1e-2))
+    fine, coarse = (joint_accuracy.differences(function, point, step) for step in (1e-4, 1e-3))
     np.testing.assert_allclose(found[:, :-1], fine[:, :-1], rtol=0.01)
     np.testing.assert_allclose(found[:, -1], coarse[:, -1], rtol=0.01)  # the networks are float32
 

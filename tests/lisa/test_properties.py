@@ -144,6 +144,18 @@ def test_gradients_in_binary_detector_and_cosmology_match_finite_differences():
         assert float(found[index] * value) == pytest.approx(slope, rel=0.01, abs=2e-4)
 
 
+def test_the_fast_gradient_is_that_of_reverse_mode():
+    at = corners()
+    ours, theirs = (
+        jax.jit(jax.grad(lambda b: lisa.snr(b).sum()))(at),
+        gradients(at, lisa.Detector())[0],
+    )
+    for name, expected in theirs.parameters._asdict().items():
+        unit = getattr(at, name) if name.startswith(("mass", "lum")) else 1
+        room = 1e-5 * (lisa.snr(at) + np.abs(expected) * unit)
+        assert (np.abs(getattr(ours, name) - expected) * unit <= room).all(), name
+
+
 def test_jit_and_vmap_from_outside():
     few = BINARIES[:4]
     np.testing.assert_allclose(jax.jit(jax.vmap(lisa.snr))(few), lisa.snr(few), rtol=1e-9)
