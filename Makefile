@@ -17,7 +17,7 @@ lint: .venv/.lint
 
 # The manual's examples, with those that compile for too long to be part of `make test`.
 examples: .venv/.test
-	ALL_EXAMPLES=1 $(BIN)/pytest -q tests/manual/test_examples.py
+	BHJAX_SLOW_TESTS=1 $(BIN)/pytest -q tests/manual/test_examples.py
 
 notebooks: .venv/.test
 	$(BIN)/python -m scripts.run_notebooks

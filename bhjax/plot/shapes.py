@@ -13,6 +13,8 @@ from bhjax.population.shapes_priors import site
 from bhjax.population.shapes_result import ShapeFit
 
 _COLUMNS = 5
+_UNITS = {"log_mass": r" [$\log_{10} M_\odot$]", "log_mass_scale": " [dex]"}
+_LABELS = {"alpha": r"$\alpha$", "n_alpha": r"expected mergers $N_\alpha$"}
 
 
 def shapes_figure(fit: ShapeFit, truth: Sequence[ParametricChannel] | None = None) -> Figure:
@@ -29,7 +31,7 @@ def shapes_figure(fit: ShapeFit, truth: Sequence[ParametricChannel] | None = Non
     rows, columns = -(-len(names) // _COLUMNS), min(len(names), _COLUMNS)
     height = 2.1 * rows + 0.8
     spacing = {"bottom": 0.5 / height, "top": 1 - 0.8 / height, "hspace": 0.42, "wspace": 0.15}
-    figure = new_figure(11, height, left=0.02, right=0.98, **spacing)
+    figure = new_figure(11, height, left=0.035, right=0.98, **spacing)
     entries: dict[str, Any] = {}
     for i, name in enumerate(names):
         axis, values = figure.add_subplot(rows, columns, i + 1), fit.samples[name]
@@ -39,7 +41,8 @@ def shapes_figure(fit: ShapeFit, truth: Sequence[ParametricChannel] | None = Non
         entries["90% interval"] = axis.axvspan(low, high, color=BLUE, alpha=0.12, linewidth=0)
         if name in marks:
             entries["truth"] = axis.axvline(marks[name], color=ORANGE, linestyle="--")
-        axis.set(xlabel=name, yticks=[])
+        label = _LABELS.get(name, name + _UNITS.get(name.rpartition("_")[0], ""))
+        axis.set(xlabel=label, yticks=[], ylabel="" if i % columns else "probability density")
         axis.locator_params(axis="x", nbins=4)
     axis.set_xlabel("Monte Carlo variance of ln L")
     if np.isfinite(limit := float(fit.data.variance_limit)):

@@ -36,7 +36,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_files(text := page.read_text("utf-8"))
     document = Sybil([PythonCodeBlockParser(), SkipParser()]).parse(page)
-    document.namespace["quick"] = not os.environ.get("ALL_EXAMPLES")
+    document.namespace["quick"] = not os.environ.get("BHJAX_SLOW_TESTS")
     blocks = [each for each in document.examples() if isinstance(each.parsed, str)]
     assert len(blocks) == text.count("```python")
     for example in document.examples():

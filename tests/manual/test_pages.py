@@ -43,7 +43,7 @@ def named(dotted):
 
 
 def test_shell_examples_parse(page, root):
-    blocks = [body for kind, body in FENCE.findall(page.read_text("utf-8")) if kind == "sh"]
+    blocks = [body for kind, body in FENCE.findall(page.read_text("utf-8")) if kind.endswith("sh")]
     for line in "".join(blocks).replace("\\\n", " ").splitlines():
         words = shlex.split(line, comments=True)
         if "bhjax" in words:
