@@ -99,4 +99,9 @@ def expected(bins: Bins, galaxies: Table, history: History) -> Expected:
             sampled[k] |= bool(len(own))
     mean = np.exp(logs) * bins.volume
     relative = (scatter @ scatter.T).toarray() + np.diag(unseen)
+    # Few trees leave that matrix with directions of too little variance. So the diagonal grows by
+    # the matrix's own relative variance (after Schäfer and Strimmer 2005), which more trees remove.
+    inverse = sampled / np.diag(relative)
+    doubt = ((inverse @ scatter.power(2)) ** 2).sum() / max(inverse @ relative**2 @ inverse, 1)
+    relative *= 1 + doubt * np.eye(len(mean))
     return Expected(mean, np.outer(mean, mean) * relative, sampled)
