@@ -67,7 +67,8 @@ def events_figure(events: Events) -> Figure:
     axis.margins(y=0.25)
     axis.set(xlim=axis.get_xlim(), ylim=axis.get_ylim())  # so that no long error bar sets them
     for rows, colour in zip(groups.values(), cycle(COLOURS)):
-        axis.errorbar(*centre[rows].T, *error[rows].T[::-1], "none", ecolor=colour, alpha=0.3)
+        (x, y), (across, up) = centre[rows].T, error[rows].T
+        axis.errorbar(x, y, up, across, "none", ecolor=colour, alpha=0.3)
     axis.set_xlabel(r"$\log_{10}$ redshifted chirp mass [$M_\odot$]")
     axis.set_ylabel(r"$\log_{10}$ luminosity distance [Mpc]")
     axis.set_title(f"{len(events):,} detections, as measured, with 1σ errors")
