@@ -1,7 +1,8 @@
 """The priors of users' posterior samples, as densities in the coordinates of a measurement."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,17 +11,28 @@ from bhjax.cosmology import Cosmology
 from bhjax.errors import InputError
 
 
-class _Draws(NamedTuple):
+@dataclass(frozen=True)
+class _Draws:
+    """Finding the redshifts is most of the cost of reading samples, and few priors need them."""
+
     b: Parameters  # redshifted
-    redshift: np.ndarray
-    hubble: np.ndarray
-    per_redshift: np.ndarray  # dz / d ln D
+    cosmology: Cosmology
+
+    @cached_property
+    def redshift(self) -> np.ndarray:
+        return np.asarray(self.cosmology.redshift(self.b.luminosity_distance))
+
+    @property
+    def per_redshift(self) -> np.ndarray:
+        """dz / d ln D."""
+        return np.asarray(self.cosmology.redshift_slope(self.redshift))
 
     @property
     def per_volume(self) -> np.ndarray:
         """dV_C / d ln D, up to a factor."""
         comoving = self.b.luminosity_distance / (1 + self.redshift)
-        return comoving**2 / self.hubble * self.per_redshift
+        hubble = np.asarray(self.cosmology.hubble_parameter(self.redshift))
+        return comoving**2 / hubble * self.per_redshift
 
     @property
     def per_spins(self) -> np.ndarray:
@@ -69,8 +81,6 @@ def parse_prior(text: str) -> list[str]:
 
 def log_prior(names: list[str], binaries: Parameters, cosmology: Cosmology) -> np.ndarray:
     """Return ln of the density at each binary, up to a constant."""
-    redshift = np.asarray(cosmology.redshift(binaries.luminosity_distance))
-    slopes = cosmology.hubble_parameter(redshift), cosmology.redshift_slope(redshift)
-    draws = _Draws(binaries, redshift, *map(np.asarray, slopes))
+    draws = _Draws(binaries, cosmology)
     parts = (kind[name](draws) for kind, name in zip(_DENSITIES.values(), names, strict=True))
-    return sum((np.log(part) for part in parts), np.zeros(len(redshift)))
+    return sum((np.log(part) for part in parts), np.zeros(len(binaries.chi_1)))
