@@ -12,7 +12,7 @@ from benchmarks.processes import ROOT, call
 
 SUITES = (
     *("mergers", "scaling", "galaxies", "emulator", "likelihood", "joint", "formation"),
-    *("commands", "functions", "accelerator"),
+    *("functions", "commands", "accelerator"),
 )
 
 

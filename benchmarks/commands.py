@@ -28,7 +28,7 @@ _COMMANDS = (
     Command("fisher {d}/binaries_{n}.csv -o {d}/out.csv", "binaries", (1, 1000), [MILLION]),
     Command("horizon --orientations {n} -o {d}/horizon", "orientations", [16], [256]),
     Command("detect {d}/mergers_{n}.csv -o {d}/detect", "rows", [1000], [MILLION]),
-    Command("forecast --events {n} --draws 1000 -o {d}/mock_{n}", "events", (1, 1000), [10**5]),
+    Command("forecast --events {n} --draws 1000 -o {d}/mock_{n}", "events", [1], [1000, 10**5]),
     Command("infer {d}/mock_{n} --draws 1000 -o {d}/infer", "events", [1], [1000, 10**5]),
     Command(
         f"study calibration {_PAIR} --events 20 --mocks {{n}} -o {{d}}/s", "mocks", [10], [1000]
@@ -48,13 +48,15 @@ _COMMANDS = (
     ),
     Command("reionize {d}/galaxies_{n}.csv --volume 1e6 -o {d}/light", "rows", (1000, MILLION)),
     Command(
-        "paint {d}/model_1000.h5 {d}/galaxies_1000.csv {d}/pairs_{n}.csv --volume 1e6 -o {d}/p.h5",
+        "paint {d}/model_1000.h5 {d}/galaxies_2000.csv {d}/pairs_{n}.csv --volume 1e6 -o {d}/p.h5",
         "pairs",
         (1, 10**5),
         [MILLION],
     ),
     Command("demo -o {d}/demo", "runs", (), [1]),
 )
+# These start with an empty cache, and run again. The others do so only under --large.
+_COLD = {"snr", "features", "train", "populate", "reionize"}
 _ELSEWHERE = {"grow"}  # the suite formation times it
 
 
@@ -92,8 +94,7 @@ def _rows(
 
 
 def commands(conditions: Conditions) -> Iterator[Row]:
-    """They share a cache, so each compiles what is new; with --large, each starts with none."""
-    folder, cache = conditions.folder(), conditions.empty_cache()
+    folder = conditions.folder()
     chosen: Callable[[Command], Sequence[int]] = conditions.pick(
         lambda each: [*each.sizes, *(each.large if conditions.large else ())],
         lambda each: each.sizes[:1],
@@ -102,8 +103,9 @@ def commands(conditions: Conditions) -> Iterator[Row]:
     names = sorted(set(re.findall(r"/(\w+_\d+)\.csv", lines)))
     call("inputs.write_tables", {"folder": folder, "names": names}, cores=2, cache=conditions.cache)
     for command in _COMMANDS:
-        own = conditions.empty_cache() if conditions.large else cache
-        yield from _rows(command, chosen(command), folder, own, again=not conditions.quick)
+        cold = conditions.large or (command.line.split()[0] in _COLD and not conditions.quick)
+        cache = conditions.empty_cache() if cold else conditions.cache
+        yield from _rows(command, chosen(command), folder, cache, again=cold)
 
 
 PARTS = (help_page, commands)

@@ -11,8 +11,9 @@ _GROUPS = ("binaries", "populations", "faint")
 
 
 def functions(conditions: Conditions) -> Iterator[Row]:
-    """A kernel is compiled by the first function that needs it."""
-    how, jobs = {"cores": 2, "cache": conditions.empty_cache()}, ""
+    """A kernel is compiled by the first function that needs it, unless an earlier suite did."""
+    cache = conditions.empty_cache() if conditions.large else conditions.cache
+    how, jobs = {"cores": 2, "cache": cache}, ""
     for group in _GROUPS:
         given = {"group": group, "quick": conditions.quick, "large": conditions.large}
         try:

@@ -64,9 +64,10 @@ def random_galaxies(count: int, seed: int) -> Table:
 
 
 def random_pairs(ids: np.ndarray, count: int) -> dict[str, np.ndarray]:
-    """Return mergers between galaxies with these ids."""
-    first = np.arange(count) % (len(ids) - 1)
-    return {"id1": ids[first], "id2": ids[first + 1], "redshift": np.linspace(0.1, 9, count)}
+    """Return distinct mergers between galaxies with these ids."""
+    gap, first = np.divmod(np.arange(count), len(ids))
+    second = (first + gap + 1) % len(ids)
+    return {"id1": ids[first], "id2": ids[second], "redshift": np.linspace(0.1, 9, count)}
 
 
 def random_catalogue(count: int, seed: int, log_mass: float = 5.0) -> Table:
@@ -94,7 +95,7 @@ def write_tables(folder: str, names: list[str]) -> None:
         "mergers": lambda count: random_catalogue(count, 61),
         "light": lambda count: random_catalogue(count, 62, 3.8),
         "galaxies": lambda count: random_galaxies(count, 61),
-        "pairs": lambda count: Table(random_pairs(random_galaxies(1000, 61)["id"], count)),
+        "pairs": lambda count: Table(random_pairs(random_galaxies(2000, 61)["id"], count)),
         "counts": lambda _: joint.mock_counts(),
     }
     for name in names:

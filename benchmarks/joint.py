@@ -17,7 +17,7 @@ def reverse_pass(conditions: Conditions) -> Iterator[Row]:
         **found["reverse"],
         against="the value alone",
         reference=found["forward"]["seconds"],
-        at_most=6,
+        at_most=5,
     )
 
 

@@ -94,13 +94,13 @@ def forecast(conditions: Conditions) -> Iterator[Row]:
     catalogues = [conditions.data / f"mergers/{name}.csv" for name in names]
     command = "forecast", *catalogues, "--seed", 1, "-o", conditions.folder()
     folder, inputs = conditions.empty_cache(), " + ".join(names) or "the bundled pair"
-    for state, most, count in (("cold", 40, 1), ("warm cache", 20, 2))[conditions.quick :]:
-        runs = [bhjax(*command, cache=folder) for _ in range(conditions.pick(count, 1))]
-        sampler = runs[0].output.split("R-hat")[1].split(", divergences")[0]
+    for state, most in (("cold", 40), ("warm cache", 20))[conditions.quick :]:
+        run = bhjax(*command, cache=folder)
+        sampler = run.output.split("R-hat")[1].split(", divergences")[0]
         yield Row(
             f"`bhjax forecast` of {inputs}, two cores, {state}",
-            [run.seconds for run in runs],
-            peak_gib=runs[0].peak_gib,
+            [run.seconds],
+            peak_gib=run.peak_gib,
             accuracy=f"R-hat{sampler}",
             **_in_matrices(conditions, most),
         )

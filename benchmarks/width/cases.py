@@ -44,7 +44,7 @@ def run(group: str, folder: str, quick: bool, large: bool) -> list[dict[str, Any
     """Return the fields of the rows."""
     rows = []
     for case in import_module(f"benchmarks.width.{group}").cases(Path(folder)):
-        sizes = case.sizes[:1] if quick else [*case.sizes, *(case.large if large else ())]
+        sizes = [*case.sizes, *(case.large if large else ())][: 1 if quick else None]
         skip = {"job": case.name, "skipped": "it is slow, and needs --large"}
         rows += _rows(case, sizes) if sizes else [skip]
     return rows

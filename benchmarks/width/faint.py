@@ -80,7 +80,7 @@ def _networks(folder: Path) -> Iterator[Case]:
 
     few = (1, 1000, 100_000), [MILLION]
     yield Case("`galaxies.read_table`, .csv", read)
-    yield Case("`emulator.train`", train, (1000, 10_000), [MILLION])
+    yield Case("`emulator.train`", train, [1000], [10_000, MILLION])
     yield Case("`emulator.load`", load, [1])
     yield Case("`emulator.populate`", lambda n: partial(emulator.populate, _model(), table(n)))
     yield Case("`emulator.populate_file`, .h5", populate_file, *few)

@@ -77,10 +77,11 @@ def _missions(folder: Path) -> Iterator[Case]:
     channels = _channels()
 
     def samples(count: int) -> Job:
-        rows = random_catalogue(count, 41).columns
-        rows = {name: rows[name] for name in rows if name != "rate"}
+        rows = random_binaries(count, 41).parameters._asdict()
         rows["event"] = np.arange(count) // 1000
-        return partial(population.from_samples, rows, prior="source-masses,comoving,aligned-spins")
+        return partial(
+            population.from_samples, rows, prior="detector-masses,euclidean,aligned-spins"
+        )
 
     def data(count: int) -> Job:
         events = _events(count)
@@ -129,7 +130,7 @@ def _missions(folder: Path) -> Iterator[Case]:
     yield Case("`Posterior.save`, with `plot.choose`, events", save, _EVENTS, _MOST)
     yield Case("`population.forecast`, 4 × 1,000 draws, events", forecast, [1000], _MOST)
     name = "`population.study` of calibration, with `plot.merger_study_figures`, mocks"
-    yield Case(name, study, (10, 100), [1000])
+    yield Case(name, study, (5, 20), [500])
 
 
 def _shapes(folder: Path) -> Iterator[Case]:
