@@ -12,6 +12,7 @@ from typing import Any
 
 from benchmarks.conditions import Conditions, Skip
 from benchmarks.processes import call, python
+from benchmarks.records import Part
 from benchmarks.rows import Row
 
 _CARD = "import jax; d = jax.devices()[0]; print(d.device_kind if d.platform == 'gpu' else '')"
@@ -34,34 +35,16 @@ def _need_card(conditions: Conditions) -> None:
     conditions.versions["on"] = _card(conditions) or "the processor"
 
 
-def _group(conditions: Conditions, name: str, size: int, quick: int) -> Iterator[Row]:
-    _need_card(conditions)
-    given, how = {"size": conditions.pick(size, quick)}, {"cache": conditions.empty_cache()}
-    return (Row(**row) for row in call(f"accelerator_jobs.{name}", given, cores=None, **how))
+def _group(name: str, size: int, quick: int) -> Part:
+    """Return the part that runs one function of ``accelerator_jobs``."""
 
+    def part(conditions: Conditions) -> Iterator[Row]:
+        _need_card(conditions)
+        given, how = {"size": conditions.pick(size, quick)}, {"cache": conditions.empty_cache()}
+        return (Row(**row) for row in call(f"accelerator_jobs.{name}", given, cores=None, **how))
 
-def snr(conditions: Conditions) -> Iterator[Row]:
-    return _group(conditions, "snr", 4_000_000, 200)
-
-
-def fisher(conditions: Conditions) -> Iterator[Row]:
-    return _group(conditions, "fisher", 500_000, 200)
-
-
-def tidal_field(conditions: Conditions) -> Iterator[Row]:
-    return _group(conditions, "tidal", 1024, 32)
-
-
-def particles(conditions: Conditions) -> Iterator[Row]:
-    return _group(conditions, "particles", 512, 32)
-
-
-def networks(conditions: Conditions) -> Iterator[Row]:
-    return _group(conditions, "networks", 1_000_000, 30_000)
-
-
-def trees(conditions: Conditions) -> Iterator[Row]:
-    return _group(conditions, "trees", 16_000, 50)
+    part.__name__ = name
+    return part
 
 
 def reduced_precision(conditions: Conditions) -> Iterator[Row]:
@@ -90,4 +73,12 @@ def reduced_precision(conditions: Conditions) -> Iterator[Row]:
     yield Row("A bare float32 product, reduced precision", accuracy=f"moves {gap('control'):.0e}")
 
 
-PARTS = (snr, fisher, tidal_field, reduced_precision, particles, networks, trees)
+PARTS = (
+    _group("snr", 4_000_000, 200),
+    _group("fisher", 500_000, 200),
+    _group("tidal", 1024, 32),
+    reduced_precision,
+    _group("particles", 512, 32),
+    _group("networks", 1_000_000, 30_000),
+    _group("trees", 16_000, 50),
+)
