@@ -17,6 +17,7 @@ from bhjax.errors import InputError
 FORMAT_VERSION = 1
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 PathLike = str | os.PathLike[str]
+keep_files = True  # of a command's several processes, only the first keeps what it writes
 
 
 def check_output(path: PathLike, *, folder: bool = False, inputs: Iterable[PathLike] = ()) -> None:
@@ -41,6 +42,8 @@ def staged(folder: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
         yield Path(scratch)
+        if not keep_files:
+            return
         written = (each for each in sorted(Path(scratch).rglob("*")) if each.is_file())
         moves = {file: folder / file.relative_to(scratch) for file in written}
         for file, place in moves.items():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bhjax import status, tables
-from bhjax.batching import in_threads, namespace
+from bhjax.batching import namespace, shared_out
 from bhjax.emulator.hosts import TARGETS, feature_values, find_columns
 from bhjax.emulator.model import Emulator, Noise
 from bhjax.galaxies.columns import UNITS
@@ -60,7 +60,9 @@ def _populated(
         return _black_holes(model, table.take(rows), numbers[rows], interval)
 
     # Encoding the features takes the host longer than the networks take a GPU.
-    for rows, (found, own_flags) in zip(chunks, in_threads(work, chunks, label), strict=True):
+    sample = features_of(model, table.take(slice(1)))[0]
+    parts = shared_out(work, chunks, (numbers, sample), label)
+    for rows, (found, own_flags) in zip(chunks, parts, strict=True):
         flags[rows] = own_flags
         columns = columns or {name: np.empty(len(table)) for name in found}
         for name, values in found.items():

@@ -17,13 +17,16 @@ def slice_figure(
 
     Lengths are in comoving Mpc, and ``smoothing`` is the σ of a Gaussian.
     """
-    from bhjax.galaxies import tidal  # not above: other figures need none of it
+    from jax import Array  # not above: other figures need none of this
 
-    field = np.asarray(overdensity)
+    from bhjax.devices import to_host
+    from bhjax.galaxies import tidal
+
+    field = overdensity if isinstance(overdensity, Array) else np.asarray(overdensity)
     if field.ndim != 3:
         raise InputError(f"the overdensity must be a cube of numbers, not of shape {field.shape}")
     size, cell = len(field), box_size / len(field)
-    height = cell * field.max((1, 2)).argmax() if height is None else height
+    height = cell * to_host(field.max((1, 2))).argmax() if height is None else height
     require_within("height", height, 0, box_size)
     sites = np.indices((1, size, size)).reshape(3, -1).T * cell + [height, 0, 0]
     density, tensor = tidal.density_and_tensor(field, sites, box_size, smoothing)

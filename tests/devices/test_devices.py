@@ -76,6 +76,18 @@ def test_a_command_in_two_processes_speaks_once(tmp_path):
         assert "the same command" in printed
 
 
+def test_only_the_first_process_keeps_its_files(tmp_path):
+    code = """
+import sys, numpy
+from bhjax import galaxies, launch, plot, storage
+launch.join()
+figure = plot.slice_figure(galaxies.overdensity(numpy.eye(3) / 3, 1.0, 16), 1.0)
+storage.write_json(sys.argv.pop() + "/<n>.json", {"title": figure.get_suptitle()})
+"""
+    launch(["-c", code, tmp_path], 2)
+    assert [file.name for file in tmp_path.iterdir()] == ["0.json"]
+
+
 def test_without_a_job_to_join_there_is_a_message(monkeypatch, tmp_path):
     monkeypatch.setenv("BHJAX_DISTRIBUTED", "1")
     (printed,) = launch(["-m", "bhjax", "synthetic-box", "-o", tmp_path], status=2)
