@@ -1,5 +1,7 @@
 """Writes a synthetic box in the layout and the units of IllustrisTNG."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from bhjax.galaxies import synthetic
 from bhjax.galaxies.cells import memory_gib
 from bhjax.galaxies.snapshot import FIELDS
 from bhjax.galaxies.synthetic import COSMOLOGY, Box, Columns
-from bhjax.storage import PathLike
+from bhjax.storage import PathLike, create_hdf5
 from bhjax.tables import Table
 
 _H, _KPC, _MASS = COSMOLOGY.hubble_constant / 100, constants.MEGAPARSEC / 10, 1.989e43
@@ -58,14 +60,15 @@ def _catalogue(box: Box) -> dict[str, Columns]:
     }
 
 
-def _new(path: Path, header: dict[str, Any]) -> h5py.File:
-    file = h5py.File(path, "w")
-    file.create_group("Header").attrs.update(header)
-    file.create_group("Parameters").attrs.update(
-        SeedBlackHoleMass=synthetic.SEED_MASS / _UNITS["mass"][0],
-        BlackHoleRadiativeEfficiency=synthetic.EFFICIENCY,
-    )
-    return file
+@contextmanager
+def _new(path: Path, header: dict[str, Any]) -> Iterator[h5py.File]:
+    with create_hdf5(path) as file:
+        file.create_group("Header").attrs.update(header)
+        file.create_group("Parameters").attrs.update(
+            SeedBlackHoleMass=synthetic.SEED_MASS / _UNITS["mass"][0],
+            BlackHoleRadiativeEfficiency=synthetic.EFFICIENCY,
+        )
+        yield file
 
 
 def _write_catalogue(folder: Path, box: Box, header: dict[str, Any], chunks: int) -> None:

@@ -1,11 +1,15 @@
 """What each messenger, and both, say of α."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
 
-from bhjax.joint import JointPosterior
 from bhjax.plot.style import BLUE, GREY, ORANGE, new_figure
+
+if TYPE_CHECKING:
+    from bhjax.joint import JointPosterior
 
 _STYLES = {
     "lisa": ("LISA alone", BLUE, "--"),
@@ -14,7 +18,7 @@ _STYLES = {
 }
 
 
-def messengers_figure(posterior: JointPosterior) -> Figure:
+def messengers_figure(posterior: "JointPosterior") -> Figure:
     """Draw the three posteriors of α, and how α trades against the duty cycle."""
     figure = new_figure(10, 4, left=0.07, right=0.98, bottom=0.14, top=0.95, wspace=0.24)
     axis, trade = figure.subplots(1, 2, width_ratios=(3, 2))

@@ -1,5 +1,6 @@
 """The figures of the emulator's studies."""
 
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -64,7 +65,9 @@ def importance_figure(study: "Study") -> Figure:
         first.set(xlim=(0, 1), xlabel=f"$R^2$ of {words}, alone")
         second.barh(place[: without.sum()], rmse[without] - rmse[0], color=BLUE)
         second.set(xlabel=f"RMSE of {words}\nadded without it [dex]")
-    axes[0].set_yticks(place, table["feature"][chosen], parse_math=False, wrap=True)
+    axes[0].set_yticks(
+        place, [fill(name, 24) for name in table["feature"][chosen]], parse_math=False
+    )
     axes[0].invert_yaxis()
     figure.legend(*axes[0].get_legend_handles_labels(), loc="upper center", ncols=3, frameon=False)
     return figure

@@ -1,22 +1,26 @@
 """The waveform in physical units, for users."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from bhjax.batching import map_rows, namespace
 from bhjax.constants import MEGAPARSEC_SECONDS, SOLAR_MASS_SECONDS
 from bhjax.errors import InputError
 from bhjax.precision import as_float64
+from bhjax.stepping import Grouped
 from bhjax.waveform import phenom_hm
 from bhjax.waveform.harmonics import polarization_factors
 from bhjax.waveform.intrinsic import Intrinsic
 from bhjax.waveform.multipoles import MODES
 
 Multipole = tuple[int, int]
+_ROW = 64  # frequencies
 
 
 class Mode(NamedTuple):
@@ -46,8 +50,8 @@ def heavier_first(
 
 
 @jax.jit
-def _all_modes(frequency: Array, parameters: list[Array], published_phases: bool) -> Mode:
-    *binary, distance, merger_time = parameters
+def _all_modes(frequency: Array, parameters: tuple[Any, ...]) -> Mode:
+    *binary, distance, merger_time, published_phases = parameters
     mass, intrinsic = heavier_first(*binary)
     unit = phenom_hm.evaluate(
         phenom_hm.coefficients(intrinsic, published_phases), mass * frequency.ravel()
@@ -58,6 +62,14 @@ def _all_modes(frequency: Array, parameters: list[Array], published_phases: bool
         phase + 2 * jnp.pi * frequency * merger_time,
         time * mass + merger_time,
     )
+
+
+def _in_rows(frequency: np.ndarray, parameters: tuple[Any, ...]) -> Mode:
+    """Do the same in rows of one length, so that a new number of frequencies compiles nothing."""
+    rows = np.resize(frequency, (-(-frequency.size // _ROW), _ROW))
+    found = map_rows([Grouped(_all_modes)], rows, parameters)
+    joined = (part.swapaxes(0, 1).reshape(len(MODES), -1)[:, : frequency.size] for part in found)
+    return Mode(*(part.reshape(len(MODES), *frequency.shape) for part in joined))
 
 
 def mode_indices(multipoles: Sequence[Multipole]) -> list[int]:
@@ -85,8 +97,10 @@ def modes(
     ``published_phases`` gives the phases between modes that LAL, lisabeta and bbhx have.
     """
     given = (mass_1_detector, mass_2_detector, chi_1, chi_2, luminosity_distance, merger_time)
-    stacked = _all_modes(as_float64(frequency), [as_float64(x) for x in given], published_phases)
-    return {MODES[i]: Mode(*(part[i] for part in stacked)) for i in mode_indices(modes)}
+    xp = namespace(frequency, given, published_phases)
+    shared = (*(xp.asarray(x, np.float64) for x in given), xp.asarray(published_phases))
+    stacked = (_all_modes if xp is jnp else _in_rows)(xp.asarray(frequency, np.float64), shared)
+    return {MODES[i]: Mode(*jax.device_put([x[i] for x in stacked])) for i in mode_indices(modes)}
 
 
 def polarizations(
