@@ -44,6 +44,16 @@ def _marked(*values: Array, fast: Callable, **_: Any) -> list[Array]:
     return set_xla_metadata(found, xla_cpu_small_call="true", inlineable="false")
 
 
+def _lowered(context: mlir.LoweringRuleContext, *values: Any, **how: Any) -> Any:
+    """Sharding would put communication into the kernel, unless ``shard_map`` has done the split."""
+    axes: Any = context.module_context.axis_context
+    if hasattr(axes, "manual_axes"):
+        sharded = set(axes.manual_axes) != set(axes.mesh.axis_names)
+    else:
+        sharded = axes.num_devices > 1
+    return mlir.lower_fun(_general if sharded else _marked)(context, *values, **how)
+
+
 def _jvp(primals: Any, tangents: Any, *, general: Callable, **_: Any) -> tuple[Any, Any]:
     moving = {k: each for k, each in enumerate(tangents) if not isinstance(each, ad.Zero)}
 
@@ -70,4 +80,4 @@ _whole.def_abstract_eval(lambda *_, kinds, **__: kinds)
 ad.primitive_jvps[_whole] = _jvp
 batching.primitive_batchers[_whole] = _batched
 mlir.register_lowering(_whole, mlir.lower_fun(_general))
-mlir.register_lowering(_whole, mlir.lower_fun(_marked), "cpu")
+mlir.register_lowering(_whole, _lowered, "cpu")

@@ -116,3 +116,15 @@ def test_a_mesh_must_fit_in_the_jobs_or_the_accelerators_memory(monkeypatch):
         cells.check_mesh(512, 1.0)
     monkeypatch.setattr(devices, "memory", lambda: 60 * 2**30)
     cells.check_mesh(1024, 1.0)
+
+
+def test_a_kernel_in_one_piece_takes_a_callers_sharded_rows():
+    code = """
+import jax, numpy as np
+jax.config.update("jax_num_cpu_devices", 4)
+from bhjax import batching, devices, stepping
+terms = stepping.Summed(lambda x, _, i: (x * i).sum(), lambda _: 4, lambda _: 4, width=4, narrow=2)
+rows = jax.device_put(np.arange(8.0), devices.split(devices.grid()))
+assert jax.jit(lambda x: batching.map_rows([terms], x))(rows).tolist() == list(range(0, 48, 6))
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
