@@ -16,7 +16,6 @@ class InverseRoot(NamedTuple):
     """For a matrix L Lᵀ: the lower triangle L⁻¹, and more that comes with it."""
 
     root: Float[Array, "k k"]
-    log_determinant: Array
     smallest_pivot: Array  # relative to its diagonal element
 
 
@@ -39,4 +38,4 @@ def inverse_root(matrix: Float[Array, "k k"]) -> InverseRoot:
         return rest - jnp.outer(row[:size], row), (row[size:], pivot)
 
     root, pivots = lax.scan(eliminate, jnp.hstack([scaled, np.eye(size)]), jnp.arange(size))[1]
-    return InverseRoot(root * scale, jnp.log(pivots * diagonal).sum(), pivots.min())
+    return InverseRoot(root * scale, pivots.min())

@@ -1,5 +1,6 @@
 """What a simulation's galaxies do not say of their black holes' mergers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from bhjax.cosmology import Cosmology
 from bhjax.emulator import Emulator
 from bhjax.errors import InputError, require_within
 from bhjax.pytree import pytree
+from bhjax.tables import Table
 
 _RANGES = {
     "occupation": (0, 1),
@@ -59,15 +61,15 @@ class Assumptions:
         """Return them with the model's efficiency, unless they have their own."""
         return replace(self, efficiency=model.efficiency) if self.efficiency is None else self
 
-    @property
-    def needs_stars(self) -> bool:
-        """Whether the occupation depends on stellar mass."""
-        return is_traced(self.occupation_mass) or bool(self.occupation_mass)
-
-    def occupied(self, stellar_mass: Any) -> Any:
-        """Return the probability that galaxies have a black hole."""
-        stars = stellar_mass + 1.0
-        return self.occupation * stars / (stars + self.occupation_mass)
+    def occupied(self, galaxies: Table, traced: Mapping[str, Any]) -> tuple[Any, np.ndarray]:
+        """Return each galaxy's chance of a black hole, and whether a needed mass is missing."""
+        stars, lacking = np.zeros(len(galaxies)), np.zeros(len(galaxies), bool)
+        if is_traced(self.occupation_mass) or self.occupation_mass:
+            galaxies.require_columns(["stellar_mass"])
+            own = galaxies.numbers("stellar_mass")
+            lacking = ~((own >= 0) & (own < np.inf))
+            stars = traced.get("stellar_mass", np.where(lacking, 0, own))
+        return self.occupation * (stars + 1) / (stars + 1 + self.occupation_mass), lacking
 
     def aligned_spins(self, uniform: np.ndarray) -> Any:
         """Return spins along the orbit. A thin disc has η = 1 − E(ISCO) (Bardeen et al. 1972)."""

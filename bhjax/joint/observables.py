@@ -1,12 +1,10 @@
 """From galaxies to what LISA and the microwave background would show, differentiably."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from bhjax import population, reionization
-from bhjax.batching import namespace
 from bhjax.binaries import Binaries
 from bhjax.cosmology import Cosmology
 from bhjax.emulator import Emulator
@@ -37,14 +35,14 @@ def _shining(
     """Return the columns for ``reionize``, with accretion rates weighted by the occupation."""
     values, invalid = features_of(model, table, traced)
     rate = model.black_holes(values, noise.take(len(table)), 0.9)[0]["bh_mdot"]
-    stars: Any = 0.0
-    if assumed.needs_stars:
-        table.require_columns(["stellar_mass"])
-        stars = traced.get("stellar_mass", np.fmax(table.numbers("stellar_mass"), 0))
-    table.require(model.features[0], ~invalid, "that galaxy has an invalid feature")
-    rate = namespace(rate, assumed).asarray(rate) * assumed.occupied(stars)
+    chance, lacking = assumed.occupied(table, traced)
+    if (bad := invalid | lacking).any():
+        logging.getLogger("bhjax").warning(
+            f"{bad.sum():,} galaxies have an invalid feature, and so no black hole; the first is "
+            f"{table.place(int(bad.argmax()))}"
+        )
     own = {name: traced.get(name, table.numbers(name)) for name in _LIGHT if name in table}
-    return own | {"bh_mdot": rate}
+    return own | {"bh_mdot": chance * rate * ~bad}
 
 
 def predict(

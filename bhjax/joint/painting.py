@@ -97,12 +97,8 @@ def paint(
     hosts, members = galaxies.take(rows), members.reshape(2, -1)
     traced = {name: values[rows] for name, values in traced.items()}
     mass, status, possible = _masses(model, hosts, traced, masses, draws, seed)
-    stars: Any = 0.0
-    if assumed.needs_stars:
-        hosts.require_columns(["stellar_mass"])
-        sound = hosts.numbers("stellar_mass") >= 0
-        stars = traced.get("stellar_mass", np.where(sound, hosts.numbers("stellar_mass"), 0))
-        status = np.where(sound, status, Status.INVALID_FEATURE)
+    chance, lacking = assumed.occupied(hosts, traced)
+    chance, status = chance * possible, np.where(lacking, Status.INVALID_FEATURE, status)
     status = status[members[0]] | status[members[1]]
     failed = status & ~Status.EXTRAPOLATED > 0
     _report(pairs.table, failed, masses)
@@ -113,7 +109,6 @@ def paint(
     redshift, merged = assumed.delayed(
         pairs.redshift[pair], rng.standard_normal((len(failed), draws))[pair, draw], cosmology
     )
-    chance = assumed.occupied(stars) * possible
     density = pairs.density[pair] * chance[first] * chance[second] * merged / draws
     mass = namespace(mass).clip(mass, 1e2, 1e11)
     columns = {
