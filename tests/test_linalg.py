@@ -5,7 +5,7 @@ import pytest
 from bhjax.linalg import inverse_root
 
 
-def test_inverse_and_determinant_match_numpy_at_any_scale():
+def test_the_inverse_matches_numpy_at_any_scale():
     rng = np.random.default_rng(0)
     base, scale = np.cov(rng.normal(size=(7, 30))), 10 ** rng.uniform(-12, 12, 7)
     found = inverse_root(base * np.outer(scale, scale))

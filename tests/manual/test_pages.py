@@ -55,7 +55,7 @@ def test_shell_examples_parse(page, root):
 
 def test_commands_and_options_in_the_text_exist(page):
     for first, *rest in filter(None, map(str.split, quoted(prose(page)))):
-        if first == "bhjax" and rest and rest[0].islower():
+        if first == "bhjax" and rest and rest[0][0].islower():
             known = options(COMMANDS[rest[0]])
         elif first.startswith("--") and page.stem != "benchmarks":
             known = options(*COMMANDS.values())
