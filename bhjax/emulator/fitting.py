@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -66,8 +67,15 @@ def _gains(bits: Array, on: Array, widths: Sequence[int]) -> list[Array]:
 
 
 @partial(jax.jit, static_argnums=0)
-@partial(jax.vmap, in_axes=(None, None, 0, 0, 0, 0))
-def _segment(
+def _segment(method: Method, settings: tuple, *stacks: Any) -> Any:
+    """Train each member. An axis of just one would keep XLA from its fastest products."""
+    train = partial(_steps, method, settings)
+    if len(stacks[-1]) > 1:
+        return jax.vmap(train)(*stacks)
+    return jax.tree.map(itemgetter(None), train(*jax.tree.map(itemgetter(0), stacks)))
+
+
+def _steps(
     method: Method, settings: tuple, state: Any, batches: Any, seen: Array, dropout: Array
 ) -> Any:
     optimizer = method.optimizer(*settings)
@@ -101,7 +109,8 @@ def fit(
     weights of zero, so its result is a plain network.
     """
     count, segments = len(members.rows), whole_segments(steps) // SEGMENT
-    inputs, targets = np.asarray(inputs, np.float32), np.asarray(targets, np.float32)
+    # In any other order, each ``take`` would first copy all the rows.
+    inputs, targets = (np.ascontiguousarray(each, np.float32) for each in (inputs, targets))
     seen = np.ones((count, inputs.shape[1])) if members.inputs is None else members.inputs
     dropout = (
         np.ones((count, method.dropout_layers)) if members.dropout is None else members.dropout
