@@ -123,7 +123,8 @@ def open_hdf5(path: PathLike, kind: str | None = None) -> Iterator[h5py.File]:
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
     try:
-        with h5py.File(path, "r") as file:
+        # HDF5 2 would keep 8 MiB of every column that has been streamed past.
+        with h5py.File(path, "r", rdcc_nbytes=2**20) as file:
             if "bhjax_version" in file.attrs and file.attrs["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{path}: written by a newer bhjax; upgrade to read it")
             if kind is not None and file.attrs.get("kind") != kind:

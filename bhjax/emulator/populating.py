@@ -106,7 +106,8 @@ def populate_file(
     noise, counts = Noise(seed), Counter[str]()
 
     def chunks() -> Iterator[Table]:
-        given = read_chunks(galaxies, _CHUNK, model.features, columns)
+        # The reader, the writer and the allocator hold several chunks between them.
+        given = read_chunks(galaxies, _CHUNK // 2, model.features, columns)
         for chunk in track(given, None, "Populating"):
             chunk = _populated(model, chunk, noise, seed, interval, None)
             counts.update(status.counts(chunk["status"]))
