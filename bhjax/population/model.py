@@ -40,7 +40,8 @@ class MixtureData(NamedTuple):
     def padded(self) -> "MixtureData":
         """Return it at one of a few lengths, so that the sampler is seldom compiled again."""
         count = len(self.observed)
-        more = max(64, 1 << (count - 1).bit_length()) - count
+        # Short data cost the sampler little, so their lengths are further apart.
+        more = (256 if count <= 256 else max(1024, 1 << (count - 1).bit_length())) - count
 
         def pad(values: Any, filler: Any) -> Any:
             return (
@@ -68,12 +69,13 @@ def log_likelihood(
     weights: Array, n_alpha: Array, data: MixtureData, n_flexible: Any = 0.0
 ) -> Array:
     """Return ln of the likelihood above, up to a constant, for the channels' weights."""
-    share = shares(weights, data.rates)
-    expected = n_alpha * (data.evidence * share).sum(axis=-1)
+    made = weights * data.rates
+    mergers = made * (n_alpha / made.sum())  # N fₖ
+    expected = data.evidence @ mergers
     if data.flexible is not None:
         expected += n_flexible * data.flexible
-    events = jnp.where(data.observed, jnp.log(expected), 0.0).sum()
-    return events - n_alpha * (share @ data.fractions) - n_flexible
+    events = jnp.log(jnp.where(data.observed, expected, 1.0)).sum()
+    return events - (mergers * data.fractions).sum() - n_flexible
 
 
 def _perturbed(data: MixtureData, weights: Array) -> MixtureData:
