@@ -72,6 +72,7 @@ def _detected_rows(selection: Selection, rng: np.random.Generator) -> tuple[np.n
 def _fit(points: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Densities:
     """Maximize the likelihood by expectation and maximization; ``weights`` is (channels, rows)."""
     total, origin = weights.sum(0), weights.argmax(0)
+    is_from = 1.0 * (origin == np.arange(len(weights))[:, None])
     balanced = (weights / np.maximum(weights.sum(1, keepdims=True), 1e-300)).sum(0)
     centre = points.mean(0)
     points = points - centre
@@ -79,18 +80,21 @@ def _fit(points: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> D
     typical = (total * (points - own_mean).T) @ (points - own_mean) / total.sum() / 4
     terms = moments(points)
     weighted = total[:, None] * terms
+    terms = np.ascontiguousarray(terms.T)  # NumPy is fastest with the rows on the last axis
 
     means = points[systematic(balanced, _COMPONENTS, rng)]
     covariances = np.broadcast_to(typical + _FLOOR, (_COMPONENTS, 5, 5))
     shares = (weights > 0).any(1, keepdims=True) * np.full(_COMPONENTS, 1 / _COMPONENTS)
     for _ in range(_STEPS):
-        logs = terms @ coefficients(means, covariances)
-        belonging = np.exp(np.maximum(logs - logs.max(1, keepdims=True), -200)) * shares[origin]
-        belonging /= belonging.sum(1, keepdims=True)
+        logs = coefficients(means, covariances).T @ terms
+        logs -= logs.max(0)
+        belonging = np.exp(np.maximum(logs, -200, out=logs), out=logs)
+        belonging *= shares.T @ is_from
+        belonging /= belonging.sum(0)
 
-        counts = weights @ belonging + 1e-9 * (shares > 0)
+        counts = weights @ belonging.T + 1e-9 * (shares > 0)
         shares = counts / np.maximum(counts.sum(1, keepdims=True), 1e-300)
-        sums = belonging.T @ weighted
+        sums = belonging @ weighted
         size = sums[:, :1] + 1e-9
         means = sums[:, 1:6] / size
         scatter = sums[:, 6:].reshape(-1, 5, 5) - sums[:, 1:6, None] * means[:, None]
