@@ -3,17 +3,18 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
+from jax.tree_util import Partial
 from scipy.integrate import cumulative_trapezoid
 
 from bhjax import bundled, population
 from bhjax.errors import InputError
 from bhjax.joint.light import LightData, light_data
-from bhjax.joint.model import NUISANCE, joint_model, light_model, nuisance_priors
+from bhjax.joint.model import NUISANCE, models_with
 from bhjax.population.builtin import bundled_variant, channels_for
 from bhjax.population.channels import shared_cosmology
 from bhjax.population.events import listed
@@ -180,7 +181,8 @@ def infer(
         priors: For ``duty_cycle``, ``escape_fraction`` and ``stellar_escape_fraction``: a range, a
             NumPyro distribution, or a number at which to hold it.
     """
-    priors, channels = nuisance_priors(priors), channels or channels_for(events)
+    of_both, of_light = models_with(priors)
+    channels = channels or channels_for(events)
     if len(channels) != 2:
         raise InputError(f"joint inference takes two channels, not {len(channels)}")
     if populations is None:
@@ -192,8 +194,7 @@ def infer(
     if not data.cosmology.expands_like(shared_cosmology(channels)):
         raise InputError("the merger catalogues and the galaxy tables have different cosmologies")
     options: dict[str, Any] = {"chains": chains, "warmup": warmup, "draws": draws, "seed": seed}
-    model = partial(joint_model, light=data, priors=priors)
-    both = population.infer(events, channels, model=model, **options)
+    both = population.infer(events, channels, model=Partial(of_both, light=data), **options)
     logging.getLogger("bhjax").info("Sampling that of the light alone")
-    alone = run_nuts(partial(light_model, priors=priors), data, **options)
+    alone = run_nuts(of_light, data, **options)
     return JointPosterior(both, alone, data)

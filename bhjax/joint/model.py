@@ -1,6 +1,7 @@
 """The NumPyro models in which one α sets LISA's events, the counts of faint sources, and τ."""
 
 from collections.abc import Mapping
+from functools import lru_cache, partial
 from typing import Any
 
 import numpyro
@@ -10,6 +11,7 @@ from jax import Array
 from bhjax.errors import InputError, require_within
 from bhjax.joint.light import LightData
 from bhjax.population import MixtureData, mixture_model
+from bhjax.population.sampling import Model
 
 _DEFAULTS = {
     "duty_cycle": (0.01, 1.0),
@@ -66,3 +68,20 @@ def joint_model(
     """``population.mixture_model`` and ``light_model``, with one α."""
     sites = mixture_model(mergers)
     return sites | light_model(light, priors, sites["alpha"])
+
+
+def models_with(priors: Mapping[str, Any] | None) -> tuple[Model, Model]:
+    """Return both models. Equal priors give the same functions, which are compiled only once."""
+    nuisance_priors(priors)
+    return _bound(frozenset((name, _hashable(prior)) for name, prior in (priors or {}).items()))
+
+
+def _hashable(prior: Any) -> Any:
+    if isinstance(prior, tuple | list):
+        return tuple(map(float, prior))
+    return prior if isinstance(prior, dist.Distribution) else float(prior)
+
+
+@lru_cache(maxsize=16)
+def _bound(priors: frozenset[tuple[str, Any]]) -> tuple[Model, Model]:
+    return partial(joint_model, priors=dict(priors)), partial(light_model, priors=dict(priors))

@@ -8,10 +8,10 @@ import jax
 import numpy as np
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
+from jax.tree_util import Partial
 from numpyro import diagnostics
 from numpyro.infer import NUTS
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from bhjax.batching import in_threads
 from bhjax.errors import require_within
@@ -26,6 +26,12 @@ class Guess(NamedTuple):
 
     peak: dict[str, Any]
     covariance: np.ndarray  # of the sites in alphabetical order, flattened
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Return ranks from one, with their mean for ties. ``scipy.stats`` is slow to import."""
+    _, index, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts - 1) / 2)[index]
 
 
 class Chains(NamedTuple):
@@ -66,7 +72,7 @@ class Chains(NamedTuple):
         for name, values in self.samples.items():
             values = values.reshape(*values.shape[:2], -1)
             # Ranks, since the tail of a count can be too heavy to have a variance.
-            ranks = rankdata(values.reshape(-1, values.shape[2]), axis=0).reshape(values.shape)
+            ranks = np.apply_along_axis(_ranks, 0, np.concatenate(values)).reshape(values.shape)
             scores = ndtri(ranks / (ranks[..., 0].size + 1))[..., np.ptp(values, axis=(0, 1)) > 0]
             if scores.size:
                 with np.errstate(divide="ignore", invalid="ignore"):
@@ -110,7 +116,7 @@ def in_words(found: dict[str, Any]) -> str:
     )
 
 
-@partial(jax.jit, static_argnums=(0, 3, 4))
+@partial(jax.jit, static_argnums=(3, 4))
 def _chain(
     model: Model, data: Any, seed: Array, warmup: int, draws: int, guess: Guess | None
 ) -> tuple[Any, Array]:
@@ -143,8 +149,12 @@ def check_lengths(chains: int, warmup: int, draws: int) -> None:
 def compile_nuts(
     model: Model, data: Any, warmup: int, draws: int, guess: Guess | None = None
 ) -> Callable:
-    """Return a chain as a function of the data, a seed and the guess. Only their shapes count."""
-    return _chain.lower(model, data, np.uint32(0), warmup, draws, guess).compile()
+    """Return a chain as a function of the data, a seed and the guess. Only their shapes count.
+
+    If the model is a ``jax.tree_util.Partial``, that holds for its arguments too.
+    """
+    model = model if isinstance(model, Partial) else Partial(model)
+    return partial(_chain.lower(model, data, np.uint32(0), warmup, draws, guess).compile(), model)
 
 
 def run_nuts(

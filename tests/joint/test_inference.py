@@ -3,14 +3,18 @@
 import json
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
+from jax.tree_util import Partial
 from scipy import stats
 
 from benchmarks.joint_accuracy import ALPHAS, LightGrid, quantiles
 from bhjax import InputError, bundled, galaxies, joint, population, reionization
+from bhjax.joint.model import models_with
 from bhjax.joint.poisson import log_probability
+from bhjax.population.sampling import compile_nuts
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +64,12 @@ def test_nuts_agrees_with_brute_force(counts, data, tmp_path):
     wrong = replace(posterior, data=replace(data, counts=data.counts[::-1], tau=0.2))
     assert wrong.checks["counts"] < 0.01 and wrong.checks["tau"] < 0.01
     assert repr(wrong).startswith("No mixture")
+
+    # Other counts, and the same priors written anew, need no new sampler.
+    other = Partial(models_with({})[0], light=wrong.data)
+    with jax.no_tracing():
+        compile_nuts(other, posterior.both.data, 500, 1500)
+    assert models_with({"duty_cycle": [0.1, 1]}) is models_with({"duty_cycle": (0.1, 1.0)})
 
 
 def test_a_bin_beyond_both_populations_decides_nothing(counts, data):
