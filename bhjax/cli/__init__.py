@@ -1,5 +1,7 @@
 """The command line. Computing packages load inside the commands, so that help is instant."""
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -33,8 +35,17 @@ for _step in (features.features, features.tidal_slice, features.synthetic_box):
     app.command()(_step)
 
 
+def _spare_work() -> None:
+    """Set what only the owner of a process may, to shorten its start and its end."""
+    gc.set_threshold(1_000_000)  # importing and tracing make many objects, and little garbage
+    atexit.register(gc.freeze)  # or else Python searches them all again as it exits
+    # No command uses ArviZ, which corner would import if it is installed.
+    sys.modules.setdefault("arviz", None)  # type: ignore[arg-type]
+
+
 def main() -> None:
     """Run a command. Bad input ends in one message and exit status 2."""
+    _spare_work()
     log = logging.getLogger("bhjax")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

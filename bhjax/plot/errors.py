@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from bhjax.plot.populations import channel_corner
 from bhjax.plot.style import BLUE, ORANGE, new_figure
 from bhjax.population.census import THRESHOLDS, Census
 
@@ -47,3 +48,6 @@ def errors_figure(census: Census) -> Figure:
         f"{census.channel.name}, {float(census.survey.years):g} years", parse_math=False
     )
     return figure
+
+
+CENSUS_FIGURES = {"errors": errors_figure, "population": channel_corner}

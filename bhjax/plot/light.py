@@ -176,3 +176,11 @@ def history_figure(history: History) -> Figure:
     depth.set_ylim(low, high + 0.3 * (high - low))  # room for the legend
     depth.legend(frameon=False, fontsize=9, loc="upper right")
     return figure
+
+
+HISTORY_FIGURES = {
+    "history": history_figure,
+    "luminosity_function": luminosity_figure,
+    "mass_function": mass_figure,
+    "emissivity": emissivity_figure,
+}

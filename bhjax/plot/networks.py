@@ -98,3 +98,6 @@ def transfer_figure(study: "Study") -> Figure:
         _grid(axes[1, index], study, "trained", "tried", target)
     axes[0, 0].legend(fontsize=9, framealpha=0.9)
     return figure
+
+
+STUDY_FIGURES = {"scan": scan_figure, "importance": importance_figure, "transfer": transfer_figure}

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import corner
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -20,6 +19,8 @@ def selection_corner(
     selections: Sequence[Selection], shares: Sequence[float], title: str
 ) -> Figure:
     """Draw a mixture with these shares of all mergers, before and after selection."""
+    import corner  # not above: it takes two seconds where ArviZ is installed
+
     features = join([each.mergers for each in selections]).features()
     everything = np.concatenate(
         [s * each.weights for s, each in zip(shares, selections, strict=True)]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from bhjax.plot.populations import mixture_corner, predictive_figure
 from bhjax.plot.style import BLUE, ORANGE, new_figure, span
 from bhjax.population import Posterior
 
@@ -56,3 +57,10 @@ def posterior_figure(posterior: Posterior) -> Figure:
     names = " + ".join(channel.name for channel in posterior.channels)
     figure.suptitle(f"{names}: {len(posterior.events):,} detections", parse_math=False)
     return figure
+
+
+POSTERIOR_FIGURES = {
+    "posterior": posterior_figure,
+    "population": mixture_corner,
+    "predictive": predictive_figure,
+}
