@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -10,7 +11,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from bhjax import constants
+from bhjax import constants, elementary
 from bhjax.batching import map_rows, namespace
 from bhjax.errors import InputError, require_within
 from bhjax.pytree import pytree
@@ -144,7 +145,7 @@ class Cosmology:
         xp = namespace(self, values)
         values = xp.asarray(values, dtype=np.float64)
         shared = jax.tree.map(lambda leaf: xp.asarray(leaf, dtype=np.float64), self)
-        return map_rows([Grouped(kernel, 16)], values.ravel(), shared, width=8).reshape(
+        return map_rows([Grouped(kernel, 64)], values.ravel(), shared, width=32).reshape(
             values.shape
         )[()]
 
@@ -153,11 +154,23 @@ PLANCK18 = Cosmology()
 PLANCK15 = Cosmology(67.74, 0.3075, omega_baryon=0.0486, sigma_8=0.8159, spectral_index=0.9667)
 
 
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _power(exponent: float, base: Array) -> Array:
+    """Return a power of a positive number in vector instructions, which ``**`` does not get."""
+    return jnp.where(base > 0, elementary.exp(exponent * elementary.log(base)), jnp.nan)
+
+
+@_power.defjvp
+def _power_jvp(exponent: float, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    value = _power(exponent, *primals)
+    return value, exponent * value / primals[0] * tangents[0]
+
+
 def _radiation(growth: Array, c: Cosmology) -> Array:
     """Return Ω of photons and neutrinos, over (1 + z)⁴ (Komatsu et al. 2011, Eq. 26)."""
     temperature = (4 / 11) ** (1 / 3) * jnp.maximum(c.cmb_temperature, 1e-3)
-    heaviness = 0.3173 * c.neutrino_mass / (constants.BOLTZMANN_EV * temperature * growth)
-    species = 2 + (1 + heaviness**1.83) ** (1 / 1.83)
+    heaviness = 0.3173 * c.neutrino_mass / (constants.BOLTZMANN_EV * temperature)  # today
+    species = 2 + _power(1 / 1.83, 1 + heaviness**1.83 * _power(-1.83, growth))
     neutrinos = 7 / 8 * (4 / 11) ** (4 / 3) * c.n_effective / 3 * species
     return _PHOTONS * c.cmb_temperature**4 / c.hubble_constant**2 * (1 + neutrinos)
 
