@@ -6,7 +6,6 @@ memory stays flat; with several devices each takes a chunk, and with several pro
 share of the rows. Traced rows go through the same stages inside the caller's transformation.
 """
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -22,6 +21,7 @@ from jax import lax
 from jax.core import Tracer
 
 from bhjax import devices
+from bhjax.processors import cores
 from bhjax.progress import track
 from bhjax.stepping import Stage, Summed, on_cpu, run_chunk
 
@@ -38,11 +38,6 @@ def is_traced(*values: Any) -> bool:
 def namespace(*values: Any) -> Any:
     """Return NumPy for concrete values, which need no compilation, and ``jax.numpy`` otherwise."""
     return jnp if is_traced(*values) else np
-
-
-def cores() -> int:
-    """Return the number of processor cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def workers() -> int:

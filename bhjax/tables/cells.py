@@ -22,6 +22,17 @@ def matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(cells, pattern))
 
 
+def _codes(cells: pa.Array) -> np.ndarray:
+    """Return the bytes of all the cells, which are far quicker to search than cell by cell."""
+    return np.frombuffer(cells.buffers()[2] or b"", np.int8)
+
+
+def trimmed(cells: pa.Array) -> pa.Array:
+    """Return the cells without white space at their ends."""
+    plain = _codes(cells).min(initial=127) > ord(" ")  # beyond ASCII, bytes are negative
+    return cells if plain else pc.utf8_trim_whitespace(cells)
+
+
 def is_number(cells: Sequence[str]) -> np.ndarray:
     """Say which cells are numbers, with a decimal point or a decimal comma."""
     return matches(
@@ -62,7 +73,7 @@ def with_decimal_points(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]
 
     Commas that could all be those of 1,000 count only if the file has others, and no point.
     """
-    commas = [pc.any(pc.match_substring(cells, ",")).as_py() for cells in columns]
+    commas = [any((_codes(part) == ord(",")).any() for part in c.chunks) for c in columns]
     if not any(commas):
         return columns
     columns = [_ungrouped(c) if comma else c for c, comma in zip(columns, commas, strict=True)]

@@ -14,6 +14,7 @@ from bhjax.storage import HDF5_SUFFIXES, PathLike
 from bhjax.tables.convert import from_columns
 from bhjax.tables.hdf5 import read_hdf5
 from bhjax.tables.naming import Columns, Units, adopt, bare_name
+from bhjax.tables.summaries import refuse_summaries
 from bhjax.tables.table import ROW_LIMIT, Table, check_length
 from bhjax.tables.text import read_text
 
@@ -30,7 +31,9 @@ def read_table(
         bare: The columns of a text file that has no header.
     """
     if not isinstance(given, str | os.PathLike):
-        return adopt(given if isinstance(given, Table) else from_columns(given), units, columns)
+        if not isinstance(given, Table):
+            given = refuse_summaries(from_columns(given), units, getattr(given, "index", None))
+        return adopt(given, units, columns)
     (table,) = read_chunks(given, units, None, columns, bare)
     return table
 
@@ -52,7 +55,10 @@ def read_chunks(
         theirs = dict.fromkeys(bare_name(str(name)) for name in (columns or {}).values())
         chunks = _read_text(path, {**units, **theirs, **units}, size, bare)
     for table in chunks:
-        yield adopt(replace(table, first_row=count), units, columns)
+        table = replace(table, first_row=count)
+        yield adopt(
+            refuse_summaries(table, units) if table.lines is None else table, units, columns
+        )
         count += len(table)
     if count == 0:
         raise InputError(f"{path}: the table has no rows")

@@ -4,6 +4,7 @@ import csv
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, chain, islice
 
 import numpy as np
@@ -12,9 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from bhjax.errors import InputError
-from bhjax.tables.cells import from_text, matches, typed, with_decimal_points
+from bhjax.processors import cores
+from bhjax.tables.cells import from_text, matches, trimmed, typed, with_decimal_points
 from bhjax.tables.layout import Layout, cell_reader, find_layout, find_units, split_line
 from bhjax.tables.naming import Units, by_name
+from bhjax.tables.summaries import is_summary, label_columns
 from bhjax.tables.table import Table
 
 _PREAMBLE_LIMIT = 1000  # lines
@@ -39,13 +42,13 @@ def _even_rows(block: list[str], layout: Layout) -> list[pa.Array] | None:
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text.encode()),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**30),
             pyarrow.csv.ParseOptions(delimiter=layout.separator),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
         return None
-    columns = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
+    columns = [trimmed(column.combine_chunks()) for column in table.columns]
     for unwanted in ([""] * len(names), layout.header):
         same = accumulate(map(pc.equal, columns, unwanted), pc.and_)
         if all(pc.any(so_far).as_py() for so_far in same):
@@ -56,13 +59,14 @@ def _even_rows(block: list[str], layout: Layout) -> list[pa.Array] | None:
 class _Rows:
     """The rows under the header, a batch of lines at a time."""
 
-    def __init__(self, lines: Iterator[str], layout: Layout, origin: str) -> None:
+    def __init__(self, lines: Iterator[str], layout: Layout, origin: str, known: Units) -> None:
         self.lines, self.layout, self.origin = (
             islice(lines, layout.first_line, None),
             layout,
             origin,
         )
         self.number, self.commented = layout.first_line, 0
+        self.known, self.summaries = known, list[int]()
 
     def _without_comments(self, lines: Iterable[str]) -> Iterator[str]:
         for line in lines:
@@ -91,17 +95,30 @@ class _Rows:
                 f"{self.origin}, line {last + 1}: a quotation mark is out of place"
             ) from error
 
-    def batches(self, size: int) -> Iterator[tuple[Sequence[int], Sequence[bool], list[pa.Array]]]:
+    def _batch(self, block: list[str]) -> tuple[np.ndarray, np.ndarray, list[pa.Array]] | None:
+        if columns := _even_rows(block, self.layout):
+            first, self.number = self.number + 1, self.number + len(block)
+            return first + np.arange(len(block)), np.zeros(len(block), bool), columns
+        if not (rows := list(self._one_by_one(block))):
+            return None
+        numbers, malformed, cells = zip(*rows, strict=True)
+        columns = [trimmed(pa.array(column, pa.string())) for column in zip(*cells, strict=True)]
+        return np.array(numbers), np.array(malformed), columns
+
+    def batches(self, size: int) -> Iterator[tuple[np.ndarray, np.ndarray, list[pa.Array]]]:
         """Yield line numbers, which rows are malformed, and columns, for ``size`` rows in all."""
         while size and (block := list(islice(self.lines, min(size, _BATCH)))):
-            if columns := _even_rows(block, self.layout):
-                self.number, size = self.number + len(block), size - len(block)
-                yield range(self.number + 1)[-len(block) :], [False] * len(block), columns
-            elif rows := list(self._one_by_one(block)):
-                numbers, malformed, cells = zip(*rows, strict=True)
-                size -= len(rows)
-                texts = (pa.array(column, pa.string()) for column in zip(*cells, strict=True))
-                yield numbers, malformed, [pc.utf8_trim_whitespace(each) for each in texts]
+            if (batch := self._batch(block)) is None:
+                continue
+            numbers, malformed, columns = batch
+            labels = (columns[k] for k in label_columns(self.layout.header))
+            kept = ~np.any([is_summary(each, self.known) for each in labels], axis=0)
+            if not kept.all():
+                self.summaries += numbers[~kept].tolist()
+                batch = numbers[kept], malformed[kept], [each.filter(kept) for each in columns]
+            if kept.any():
+                size -= int(kept.sum())
+                yield batch
 
 
 def read_text(
@@ -111,13 +128,20 @@ def read_text(
     start = list(islice(lines, _PREAMBLE_LIMIT))
     layout, units = find_units(start, find_layout(start, known, bare, origin), origin)
     header = from_text(pa.array(layout.header, pa.string()))
-    rows = _Rows(chain(start, lines), layout, origin)
+    rows = _Rows(chain(start, lines), layout, origin, known)
     while batches := list(rows.batches(size)):
         numbers, malformed, pieces = zip(*batches, strict=True)
         text = with_decimal_points([pa.chunked_array(each) for each in zip(*pieces, strict=True)])
-        columns = by_name(header, [typed(each) for each in text], origin)
+        with ThreadPoolExecutor(cores()) as pool:
+            columns = by_name(header, list(pool.map(typed, text)), origin)
         yield Table(
             columns, origin, np.concatenate(numbers), np.concatenate(malformed), units=units
         )
     if rows.commented:
         _log.warning(f"{origin}: left out {rows.commented:,} rows that start with #")
+    if count := len(rows.summaries):
+        others = f", and {count - 1:,} more such rows" if count > 1 else ""
+        _log.warning(
+            f"{origin}, line {rows.summaries[0]}: left out a row that is labelled as a total or "
+            f"another summary{others}"
+        )

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,11 +13,14 @@ import pyarrow as pa
 import pyarrow.csv
 
 from bhjax.errors import InputError
+from bhjax.processors import cores
 from bhjax.storage import HDF5_SUFFIXES, PathLike, add_dataset, atomic, new_hdf5
 from bhjax.tables.cells import as_text
 
 if TYPE_CHECKING:
     from bhjax.tables.table import Table
+
+_BLOCK = 4096  # rows that a thread writes out at once
 
 
 def check_table_name(path: PathLike) -> None:
@@ -33,16 +37,24 @@ def write_chunks(path: PathLike, chunks: Iterable["Table"]) -> None:
     write(path, next(rest), rest)
 
 
+def _lines(rows: pa.Table) -> pa.Buffer:
+    text = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(rows, text, pyarrow.csv.WriteOptions(include_header=False))
+    return text.getvalue()
+
+
 def _write_csv(path: PathLike, first: "Table", rest: Iterable["Table"]) -> None:
-    names, header = list(first.columns), io.StringIO()
+    names, header, threads = list(first.columns), io.StringIO(), min(cores(), 16)
     csv.writer(header, lineterminator="\n").writerow(as_text(np.array(names)).to_pylist())
-    options = pyarrow.csv.WriteOptions(include_header=False)
-    with atomic(path) as scratch, scratch.open("wb") as file:
+    with atomic(path) as scratch, scratch.open("wb") as file, ThreadPoolExecutor(threads) as pool:
         file.write(header.getvalue().encode())
         for chunk in chain([first], rest):
             columns = [chunk[name] for name in names]
             arrow = [as_text(v) if v.dtype.kind in "OUS" else pa.array(v) for v in columns]
-            pyarrow.csv.write_csv(pa.table(arrow, names=names), file, options)
+            rows = pa.table(arrow, names=names)
+            blocks = [rows.slice(start, _BLOCK) for start in range(0, len(rows), _BLOCK)]
+            for start in range(0, len(blocks), threads):  # so that text never piles up
+                file.writelines(pool.map(_lines, blocks[start : start + threads]))
 
 
 def _write_hdf5(path: PathLike, first: "Table", rest: Iterable["Table"]) -> None:

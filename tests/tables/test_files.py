@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bhjax import InputError
+from bhjax import InputError, galaxies
 from bhjax.status import Status
 from bhjax.tables import Table, read_chunks, read_table, write_chunks
 from bhjax.tables import text as text_reader
+from bhjax.tables import write as writer
 
 UNITS = {"mass": "solMass", "chi_1": "", "redshift": ""}
 CLEAN = "mass,chi_1,redshift\n1500000.5,0.25,3\n2e3,-0.5,0.125\n"
@@ -162,3 +163,38 @@ def test_any_batch_of_lines_reads_as_the_rows_do_one_by_one(tmp_path, monkeypatc
     monkeypatch.setattr(text_reader, "_even_rows", lambda *_: None)
     expected = read(tmp_path, content)
     np.testing.assert_equal(vars(found), vars(expected))
+
+
+GALAXIES = "sfr,id,group\n0.5,9007199254740993,1\n2,12,1\n"
+
+
+@pytest.mark.parametrize(
+    "row", ["2.5,Total,", "2.5, grand TOTAL: ,2", "Sum,,2", "1.25,Mean,1", "Average (all)"]
+)
+def test_a_summary_row_is_left_out_and_named(tmp_path, caplog, row):
+    (tmp_path / "g.csv").write_text(GALAXIES + row)
+    whole = galaxies.read_table(tmp_path / "g.csv")
+    assert "g.csv, line 4: left out a row that is labelled as a total" in caplog.text
+    (chunk,) = galaxies.table.read_chunks(tmp_path / "g.csv", 2)
+    for table in (whole, chunk):
+        found = {name: values.tolist() for name, values in table.columns.items()}
+        assert found == {"sfr": [0.5, 2], "id": [9007199254740993, 12], "group": [1, 1]}
+
+
+def test_a_summary_row_in_any_other_table_is_refused(tmp_path):
+    columns = {"id": np.array(["a", "b", "Total"], object), "sfr": np.array([0.5, 2, 2.5])}
+    Table(columns).save(tmp_path / "g.h5")
+    for given in (columns, pd.DataFrame(columns).set_index("id"), tmp_path / "g.h5"):
+        with pytest.raises(InputError, match="row 3: 'Total' marks a summary"):
+            galaxies.read_table(given)
+
+
+def test_other_labels_are_kept(tmp_path):
+    table = read(tmp_path, "name,mass,note\nmedian,1,a\ntotal of 2,2,total\nSumner,3,b\n")
+    assert table["mass"].tolist() == [1, 2, 3]
+
+
+def test_blocks_of_rows_are_written_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "_BLOCK", 3)
+    Table({"mass": np.arange(100) / 7}).save(tmp_path / "t.csv")
+    np.testing.assert_array_equal(np.loadtxt(tmp_path / "t.csv", skiprows=1), np.arange(100) / 7)
