@@ -33,7 +33,7 @@ data: .venv/.test
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-# A stamp for each extra in pyproject.toml.
+# A stamp for each extra in pyproject.toml. A target such as .venv/.lint,test installs several.
 .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
-	touch $@
+	for extra in $$(echo $* | tr , ' '); do touch .venv/.$$extra; done

@@ -12,11 +12,14 @@ from nbclient import NotebookClient
 from PIL import Image
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+# At the default, collecting garbage takes a third of the time of importing and tracing.
+_SELDOM_COLLECT = "import gc; gc.set_threshold(1_000_000); del gc"
 
 
 def executed(path: Path) -> nbformat.NotebookNode:
     """Return a notebook with new outputs, run in a scratch folder and without progress bars."""
-    client = NotebookClient(nbformat.read(path, 4), timeout=900, record_timing=False)
+    notebook, start = nbformat.read(path, 4), [f"--IPKernelApp.exec_lines={_SELDOM_COLLECT}"]
+    client = NotebookClient(notebook, timeout=900, record_timing=False, extra_arguments=start)
     with TemporaryDirectory() as folder:
         return client.execute(cwd=folder, env=os.environ | {"TQDM_DISABLE": "1"})
 

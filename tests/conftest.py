@@ -1,5 +1,6 @@
 """Fixtures for all tests."""
 
+import atexit
 import gc
 import os
 from pathlib import Path
@@ -11,7 +12,8 @@ ROOT = Path(__file__).parents[1]
 # Compiling takes most of the suite's time, so workers and commands share what they compile.
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(ROOT / ".jax_cache"))
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-gc.set_threshold(100_000)  # at the default, collecting takes a third of JAX's tracing time
+gc.set_threshold(1_000_000)  # at the default, collecting takes a third of JAX's tracing time
+atexit.register(gc.freeze)  # and Python need not search JAX's caches as it exits
 
 
 @pytest.fixture(scope="session")

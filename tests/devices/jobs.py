@@ -1,5 +1,6 @@
 """Runs jobs on whatever devices and processes it is given: ``jobs.py FOLDER NAME...``."""
 
+import gc
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -167,7 +168,9 @@ def trees():
 
 
 if __name__ == "__main__":
+    gc.set_threshold(1_000_000)
     launch.join()
     for job in sys.argv[2:]:
         found = {str(name): values for name, values in globals()[job]().items()}
         np.savez(Path(sys.argv[1]) / f"{job}_{jax.process_index()}.npz", **found)
+    gc.freeze()  # for a quick exit

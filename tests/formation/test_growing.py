@@ -9,6 +9,7 @@ from bhjax import InputError, formation, population
 from bhjax.cosmology import PLANCK18
 from bhjax.formation import forest as packing
 from bhjax.formation.growing import configure
+from tests.compiling import rough_jit
 
 STORES = [
     "hot_gas",
@@ -92,7 +93,8 @@ def test_a_longer_delay_gives_fewer_and_later_mergers(forest, light):
 
 
 def test_gradients_match_finite_differences():
-    forest = formation.plant(formation.Trees(count=40, largest_root=1e12, steps=40), redshifts=[2])
+    trees = formation.Trees(count=40, largest_root=1e12, steps=40)
+    forest = formation.plant(trees, redshifts=[2], keep=True)
     model = formation.Model.published()
 
     def observed(model):
@@ -100,7 +102,7 @@ def test_gradients_match_finite_differences():
         masses = galaxies["weight"] @ (galaxies["stellar_mass"] + 1e3 * galaxies["bh_mass"])
         return jnp.log(mergers["rate"] @ jnp.log(mergers["mass_1_source"])) + jnp.log(masses)
 
-    slopes = jax.grad(observed)(model)
+    slopes = rough_jit(jax.grad(observed))(model)
     assert np.isfinite(jax.tree.leaves(slopes)).all()
     for section, name in (
         ("stars", "wind_speed"),

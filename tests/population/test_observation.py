@@ -14,6 +14,7 @@ from bhjax.population import Survey
 from bhjax.population.detection import trial
 from bhjax.population.measurement import coordinates, measure
 from bhjax.population.pilot import Pilot
+from tests.compiling import rough_jit
 
 PROCEDURES = [
     ("none", "default"),
@@ -159,7 +160,7 @@ def test_gradients_pass_through_the_selection_function():
         )
 
     point = np.array([2.2, 15e-12, 67.0])
-    found = jax.jit(jax.grad(lambda p: fraction(*p)))(point)
+    found = rough_jit(jax.grad(lambda p: fraction(*p)))(point)
     for slope, step in zip(found, np.diag(1e-4 * point), strict=True):
         assert slope == pytest.approx(
             (fraction(*point + step) - fraction(*point - step)) / (2 * step.sum()), rel=0.01
