@@ -21,7 +21,8 @@ rows = Table({"a": np.arange(9000.0), "b": np.full(9000, "text", object)})
 
 
 def python(folder, code):
-    command = [sys.executable, "-c", PREAMBLE + code]
+    # With -B, since a limit on the size of files would leave broken bytecode.
+    command = [sys.executable, "-B", "-c", PREAMBLE + code]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
