@@ -221,34 +221,41 @@ class Slabs:
 
         if self.traced:
             return interpolate(None, fields(0), 0, cell, past)
-        order = np.argsort(cell[:, 0].astype(np.uint16), kind="stable")
-        edges = np.concatenate([[0], np.bincount(cell[:, 0], minlength=self.size).cumsum()])
+        order, edges = self._by_plane(cell[:, 0])
         block = _CPU_SITES if on_cpu() else _ACCELERATOR_SITES
 
-        def touching(first: int) -> np.ndarray:
-            sites = order[edges[max(first - 1, 0)] : edges[first + self.thickness]]
-            if first == 0 and self.thickness < self.size:  # the last plane's sites reach the first
-                return np.concatenate([sites, order[edges[-2] :]])
-            return sites
-
-        def work(step: int) -> tuple[list[np.ndarray], list[Any]]:
+        def work(step: int) -> tuple[np.ndarray, np.ndarray, list[Any]]:
             firsts = self._planes(step)[:, 0]
-            sites = list(map(touching, firsts))
-            blocks = -(-max(map(len, sites)) // block)
-            padded = np.zeros((self.parts, blocks * block), np.intp)
-            for row, own in zip(padded, sites, strict=True):
-                row[: len(own)] = own
-            stacks, found = fields(step) if blocks else None, []
-            for start in range(0, blocks * block, block):
-                chosen = padded[:, start : start + block].ravel()
+            starts, ends = edges[firsts], edges[firsts + self.thickness + 1]
+            offsets = range(0, (ends - starts).max(), block)
+            stacks, found = fields(step) if offsets else None, []
+            for offset in offsets:
+                chosen = order.take(
+                    starts[:, None] + offset + np.arange(block), mode="clip"
+                ).ravel()
                 given = self._dealt((firsts, cell.take(chosen, 0), past.take(chosen, 0)))
                 found.append(interpolate(None, stacks, *given))
             # A CPU's thread waits, so that it holds one slab at a time and finds it in its cache.
-            return sites, jax.block_until_ready(found) if on_cpu() else found
+            return starts, ends, jax.block_until_ready(found) if on_cpu() else found
 
-        total = np.zeros((len(cell), count))
-        for sites, found in self._each(work, "Reading the mesh"):
+        total = np.zeros((len(order), count))
+        for starts, ends, found in self._each(work, "Reading the mesh"):
             blocks = [devices.to_host(each).reshape(self.parts, block, count) for each in found]
-            for own, values in zip(sites, np.hstack(blocks) if found else (), strict=False):
-                total[own] += values[: len(own)]
-        return total
+            joined = np.hstack(blocks) if found else ()
+            for start, end, values in zip(starts, ends, joined, strict=False):
+                total[start:end] += values[: end - start]
+        twice, place = edges[1], np.empty(len(cell), np.intp)
+        total[len(cell) :] += total[:twice]
+        place[order[twice:]] = np.arange(twice, len(order))
+        return total.take(place, 0)
+
+    def _by_plane(self, plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the sites in order, and where those of each plane begin, from plane −1.
+
+        That is the last plane again, whose sites reach the first slab. So each slab's are one run.
+        """
+        order = np.argsort(plane.astype(np.uint16), kind="stable")
+        counts = np.bincount(plane, minlength=self.size)
+        twice = counts[-1] if self.thickness < self.size else 0
+        edges = np.concatenate([[0, twice], counts]).cumsum()
+        return np.concatenate([order[len(order) - twice :], order]), edges

@@ -65,7 +65,6 @@ def _density(_: None, spectrum: Array) -> list[Array]:
     return [_backward(spectrum)[None]]
 
 
-@piece_kernel
 def _components(potential: Array, slope: Array) -> Array:
     """Return planes of S_yy, S_zz and S_yz from those of φ, and of S_xy and S_xz from k_x φ.
 
@@ -83,7 +82,9 @@ def _components(potential: Array, slope: Array) -> Array:
     return lax.map(component, (factors, np.arange(5) > 2))
 
 
+@piece_kernel
 def _fields(_: None, potential: Array, slope: Array, density: Array) -> list[Array]:
+    """The density goes through too, or it would be copied in again for each block of sites."""
     return [_components(potential, slope), density[None]]
 
 
