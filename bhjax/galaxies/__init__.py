@@ -3,11 +3,11 @@
 All but the tables loads on first use, so that reading one does not import JAX.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bhjax.galaxies.columns import FEATURES
 from bhjax.galaxies.table import read_table
+from bhjax.lazy import on_first_use
 
 if TYPE_CHECKING:
     from bhjax.galaxies.environment import gas_overdensity as gas_overdensity
@@ -34,13 +34,4 @@ _HOMES = {
     "tidal_tensor": "tidal",
 }
 __all__ = ["FEATURES", "read_table", *_HOMES]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
+__getattr__, __dir__ = on_first_use(__name__, _HOMES)
