@@ -16,7 +16,6 @@ from bhjax import InputError, emulator, galaxies, joint, population
 from bhjax.constants import YEAR
 from bhjax.cosmology import PLANCK15, PLANCK18
 from bhjax.formation.kerr import innermost_orbit
-from tests.compiling import rough_jit
 
 VOLUME = 1e5
 
@@ -113,7 +112,7 @@ def test_bad_input_names_its_cause(model, hosts, pairs):
 def test_gradients_match_finite_differences(model, hosts, pairs):
     function = partial(joint_accuracy.observables, model, hosts, pairs)
     point = np.array(list(joint_accuracy.POINT.values()))
-    slope = rough_jit(jax.grad(lambda p, weights: function(p) @ weights))
+    slope = jax.jit(jax.grad(lambda p, weights: function(p) @ weights))
     found = np.array([slope(point, weights) for weights in np.eye(2)])
     assert (found[0] != 0).all() and (found[1] != 0).sum() == len(point) - 1  # τ has no delay
     fine, coarse = (joint_accuracy.differences(function, point, step) for step in (1e-4, 1e-3))
