@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
 from threading import Lock
 from typing import Any
 
@@ -32,7 +31,7 @@ _FEEDERS = 4  # threads that copy to and from a GPU while it computes
 
 def is_traced(*values: Any) -> bool:
     """Say whether any leaf is being transformed by ``jit``, ``grad`` or ``vmap``."""
-    return any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(values))
+    return any(issubclass(kind, Tracer) for kind in set(map(type, jax.tree.leaves(values))))
 
 
 def namespace(*values: Any) -> Any:
@@ -70,18 +69,6 @@ def shared_out(
         return in_threads(work, pieces, label)
     shares = devices.in_processes(lambda own: list(in_threads(work, pieces[own], label)), given)
     return (shares[k % len(shares)][k // len(shares)] for k in range(len(pieces)))
-
-
-def across(function: Callable, *stacks: Any) -> Any:
-    """Map a function over a short first axis inside a kernel, as ``vmap`` does.
-
-    For a GPU the axis is written out. The steps then all have one shape, and XLA makes of them one
-    kernel that holds in registers what they share.
-    """
-    if on_cpu():
-        return jax.vmap(function)(*stacks)
-    each = (function(*jax.tree.map(itemgetter(k), stacks)) for k in range(_length(stacks)))
-    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *each)
 
 
 def _length(rows: Any) -> int:
@@ -181,14 +168,16 @@ def _in_chunks(run: Callable, leaves: list, step: int, label: str | None) -> Any
 
 
 def _map_many(
-    stages: tuple[Stage, ...], tree: Any, size: int, shared: Any, leaves: list, label: str | None
+    stages: tuple[Stage, ...], tree: Any, sizes: tuple, shared: Any, leaves: list, label: str | None
 ) -> Any:
-    count, here = len(leaves[0]), len(devices.local())
+    count, here, (least, size) = len(leaves[0]), len(devices.local()), sizes
     sent = jax.device_put(shared) if here == 1 else devices.copied(devices.grid(), shared)
     run = partial(_on_one if here == 1 else _on_all, stages, tree, size, sent)
 
     def share(own: slice) -> Any:
-        return _in_chunks(run, [leaf[own] for leaf in leaves], size * here, label)
+        rows = [leaf[own] for leaf in leaves]
+        each = -(-len(rows[0]) // workers())  # so that a short job still reaches every core
+        return _in_chunks(run, rows, here * min(size, max(each, least)), label)
 
     if count < devices.team()[1]:
         return share(slice(None))
@@ -222,11 +211,13 @@ def map_rows(
     if is_traced(leaves, shared):
         return _map_traced(stages, rows, shared, size)
 
-    if not cpu and any(isinstance(stage, Summed) for stage in stages):
+    sums = [stage for stage in stages if isinstance(stage, Summed)]
+    if sums and not cpu:
         # A queue skips padding, and a long one idles few lanes.
         stages, size = tuple(map(_fitted, stages)), max(size, devices.scaled(_QUEUE_CHUNK))
+    room = size * sums[0].chunks if sums and cpu else size
     leaves = list(map(np.asarray, leaves))
     with jax.core.eval_context():  # concrete rows stay concrete inside a caller's jit
         if len(leaves[0]) > size:
-            return _map_many(stages, tree, size, shared, leaves, label)
-        return _on_one(stages, tree, size, shared, leaves, copy=True)
+            return _map_many(stages, tree, (size, room), shared, leaves, label)
+        return _on_one(stages, tree, room, shared, leaves, copy=True)

@@ -5,8 +5,9 @@ that would take most of the time of a waveform. These agree with it to 1e-10 or 
 arguments. Their derivatives are the closed forms, not those of the polynomials.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
+from operator import add
 from typing import Any, TypeVar
 
 import jax
@@ -35,6 +36,12 @@ def polynomial(coefficients: Sequence[Any] | Array, x: Any) -> Array:
     return reduce(lambda total, term: total * x + term, reversed(terms))
 
 
+def weighted_sum(weights: Iterable[float], terms: Iterable[Any]) -> Any:
+    """Return Σ weight · term, with no arithmetic for a weight of zero."""
+    products = [weight * term for weight, term in zip(weights, terms, strict=True) if weight]
+    return reduce(add, products) if products else 0.0
+
+
 def combination(matrix: Any, vector: Array) -> Any:
     """Return a small matrix times a vector, written out so that ``vmap`` makes no library call."""
     columns = keep(vector)
@@ -55,9 +62,11 @@ def with_one_slope(
     def rule(primals: tuple[Any, Array], tangents: tuple[Any, Array]) -> tuple[T, T]:
         (coefficients, x), (rates, shift) = primals, tangents
         at, along = jax.jvp(basis, (x,), (jnp.ones_like(x),))
-        value, slope = jax.jvp(partial(function, coefficients), (at,), (along,))
         at = keep(at)
-        direct = jax.jvp(lambda c: function(c, at), (coefficients,), (rates,))[1]
+        # Nested, so that the value is found once too. Nothing uses the mixed derivative.
+        (value, slope), (direct, _) = jax.jvp(
+            lambda c: jax.jvp(partial(function, c), (at,), (along,)), (coefficients,), (rates,)
+        )
         return value, jax.tree.map(lambda own, each: own + keep(each) * shift, direct, slope)
 
     wrapped = jax.custom_jvp(plain)
@@ -118,6 +127,15 @@ def _sinc_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Arr
     exact = (_wave(x, 0.0) - value) / jnp.where(small, 1.0, x)
     slope = jnp.where(small, x * (x * x * (1 / 30) - 1 / 3), exact)
     return value, keep(slope) * tangents[0]
+
+
+@jax.custom_jvp
+def reciprocal(x: Array) -> Array:
+    """Return 1/x, whose derivatives then need no more divisions."""
+    return 1 / x
+
+
+reciprocal.defjvps(lambda tangent, value, _: tangent * -(value * value))
 
 
 @jax.custom_jvp

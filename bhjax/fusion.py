@@ -28,6 +28,20 @@ def keep(values: T, *, everywhere: bool = False) -> T:
     return jax.tree.map(partial(_keep.bind, everywhere=everywhere), values)
 
 
+@jax.custom_jvp
+def keep_value(values: T) -> T:
+    """Do as ``keep``, but leave derivatives to be fused into what uses them."""
+    return keep(values)
+
+
+keep_value.defjvp(lambda primals, tangents: (keep_value(*primals), *tangents))
+
+
+def unstored(values: T) -> T:
+    """Stand in for ``keep`` where all that follows has one output, and so is fused whole."""
+    return values
+
+
 def _opaque_call(x: Array) -> Array:
     """Return x through a function that XLA may not inline, and so cannot fuse across."""
     with set_xla_metadata(inlineable="false"):

@@ -38,7 +38,8 @@ class Summed:
 
     ``step(row, shared, indices)`` adds up some consecutive terms, into an array of this ``shape``.
     Those from the count on must be zero. A step has ``width`` terms. Given a ``narrow`` width, a
-    CPU takes that, and runs all the stages ``as_one_kernel``, with its limits. A GPU takes
+    CPU takes that, and runs all the stages ``as_one_kernel``, with its limits. Padding then
+    costs next to nothing, so one call can have room for several ``chunks`` of rows. A GPU takes
     ``lanes`` steps at once: more are faster, and need more memory.
     """
 
@@ -49,6 +50,7 @@ class Summed:
     lanes: int = 4096
     width: int = 1
     narrow: int | None = None
+    chunks: int = 1
 
     def _steps(self, row: Any, width: int) -> Array:
         return (jnp.int32(self.count(row)) + (width - 1)) // width

@@ -18,16 +18,17 @@ from jaxtyping import Float
 
 from bhjax.binaries import Parameters
 from bhjax.fusion import keep
-from bhjax.lisa import quadrature, response, signal
+from bhjax.lisa import interference, quadrature, response, signal
 from bhjax.lisa.detector import Instrument
 from bhjax.lisa.orbit import frame_rates
+from bhjax.lisa.panel_density import FOR_FISHER
 from bhjax.stepping import on_cpu
 from bhjax.waveform.intrinsic import Intrinsic
 from bhjax.waveform.multipoles import ORDER
 from bhjax.waveform.strain import heavier_first
 
-# Errors rest on what is left when derivatives cancel, which takes more nodes than the signal does.
-FINENESS = 1.3
+# The row of each parameter in ``derivatives``, where the inclination comes after the sky.
+ROWS = np.array([0, 1, 2, 3, 4, 5, 9, 6, 7, 8, 10])
 # The matrix is symmetric, so rows from each of these on need no earlier columns.
 _BANDS = (0, 3, 6, 11)
 
@@ -73,75 +74,69 @@ def prepare(binary: Parameters, instrument: Instrument) -> Prepared:
         view,
         jnp.concatenate([jnp.zeros((1, 3, 3)), frame_rates(view.frame)]),
         push(response.pattern, angles, tuple(np.eye(2)))[1],
-        signal.plan(here, instrument, FINENESS),
+        signal.plan(here, instrument, FOR_FISHER),
     )
 
 
-def derivatives(p: Prepared, at: signal.Sampling) -> tuple[response.Complex, Array]:
-    """Return ∂h by parameter, channel, mode and node; and the times of the modes."""
+def derivatives(p: Prepared, at: signal.Sampling) -> tuple[Float[Array, "6 11 6 n"], Array]:
+    """Return ∂h by component of A, E and T, row, mode and node; and the times of the modes."""
     modes, rates = push(lambda source: signal.emit(source, at), (p.source,), (p.source_rates,))
-    unit, moved = push(
-        lambda frame, time: signal.receive(
-            modes, p.view._replace(frame=frame, merger_time=time), at
-        ),
-        (p.view.frame, p.view.merger_time),
-        (p.frame_rates, np.eye(3)[0]),
+
+    def received(frame: Array, time: Array) -> tuple[list, response.Complex]:
+        wave = signal.arrive(modes, p.view._replace(frame=frame, merger_time=time), at)
+        return signal.receive(wave, p.view.pattern, at.gains)
+
+    (links, unit), (_, moved) = push(
+        received, (p.view.frame, p.view.merger_time), (p.frame_rates, np.eye(3)[0])
     )
     # The response is linear in the pattern.
-    turned = jax.vmap(lambda rate: signal.receive(modes, p.view._replace(pattern=rate), at))(
-        p.pattern_rates
-    )
-    amplitude = modes.amplitude
+    turned = jax.vmap(lambda rate: response.channels(links, rate, at.gains))(p.pattern_rates)
+    unit, moved = keep((unit, moved), everywhere=True)
+    times_i = response.Complex([-part for part in unit.imag], unit.real)
+    is_time, is_distance, is_phase = np.eye(3)[:, :, None, None]
+    winding = is_time * 2 * np.pi * at.frequency + is_phase * ORDER
 
-    def part(index: int, times_i: Array) -> Array:
-        later, east, north = moved[index]
-        intrinsic = rates.amplitude[:, None] * unit[index]
-        intrinsic += amplitude * (rates.phase[:, None] * times_i + rates.time[:, None] * later)
-        extrinsic = [
-            2 * np.pi * at.frequency * times_i + later,  # merger time
-            -unit[index],  # ln distance
-            turned[index][0],  # inclination
-            ORDER * times_i,  # phase
-            east,
-            north,
-            turned[index][1],  # polarization
+    def rows(unit: Array, times_i: Array, moved: Array, turned: Array) -> list[Array]:
+        amplitude, later = modes.amplitude, moved[0]
+        return [
+            rates.amplitude * unit + amplitude * (rates.phase * times_i + rates.time * later),
+            amplitude * (winding * times_i + is_time * later - is_distance * unit),
+            amplitude * moved[1:],
+            amplitude * turned,
         ]
-        return jnp.concatenate([intrinsic, *(amplitude * row[None] for row in extrinsic)])
 
-    parts = response.Complex(part(0, -unit.imag), part(1, unit.real))
-    return parts, modes.time
+    parts = map(rows, *map(jax.tree.leaves, (unit, times_i, moved, turned)))
+    stacked = keep(jnp.concatenate([row for part in parts for row in part]), everywhere=True)
+    return stacked.reshape(6, 11, 6, -1), modes.time
 
 
-def _contract(left: Sequence[Array], right: Sequence[Array]) -> Float[Array, "11 11"]:
-    """Return at least the upper triangle of Σ aᵢ bⱼ, over pairs of arrays and their later axes."""
-    pairs = list(zip(left, right, strict=True))
+def _contract(sums: Sequence[Array], shares: Sequence[Array]) -> Float[Array, "11 11"]:
+    """Return at least the upper triangle of Σ share · sᵢ sⱼ, over sums, components and nodes."""
+    pairs = list(zip(shares, sums, strict=True))
     if not on_cpu():
-        return reduce(jnp.add, (a.reshape(11, -1) @ b.reshape(11, -1).T for a, b in pairs))
+        return reduce(jnp.add, (jnp.einsum("cin,cjn->ij", share * s, s) for share, s in pairs))
     rows = []
     for first, last in pairwise(_BANDS):
         # Written out because on a CPU XLA's product is several times slower for so thin a shape.
         products = sum(
-            a[first:last, None, channel, mode] * b[first:, channel, mode]
-            for a, b in pairs
-            for channel, mode in np.ndindex(3, 6)
+            share * sum(s[c, first:last, None] * s[c, first:] for c in range(6))
+            for share, s in pairs
         )
-        rows.append(jnp.pad(keep(products) @ np.ones(left[0].shape[-1]), ((0, 0), (first, 0))))
+        rows.append(jnp.pad(keep(products) @ np.ones(len(shares[0])), ((0, 0), (first, 0))))
     return jnp.concatenate(rows)
 
 
 def _overlaps(p: Prepared, instrument: Instrument, panels: Array) -> Float[Array, "11 11"]:
     """Return the upper triangle of the matrix, summed over one block of nodes."""
     at = signal.sampling(quadrature.nodes(p.plan, panels, instrument.modes), p.view, instrument)
-    parts, time = keep(derivatives(p, at), everywhere=True)
-    weights = keep(signal.coherence(time[:, None] - time, at))
-    mixed: list[Any] = keep(
-        [sum(weights[:, j] * part[:, :, j, None] for j in range(6)) for part in parts]
-    )
-    return _contract(parts, mixed)
+    parts, time = derivatives(p, at)
+    weights = interference.coherence(time, at.reach)
+    sums = interference.sums(lambda mode: parts[:, :, mode], weights)
+    return _contract(sums, interference.shares(weights))
 
 
 def _mirror(upper: Array, _: Instrument) -> Float[Array, "11 11"]:
-    return jnp.where(np.tri(11, dtype=bool), upper.T, upper)
+    return jnp.where(np.tri(11, dtype=bool), upper.T, upper)[np.ix_(ROWS, ROWS)]
 
 
 STAGES = (prepare, quadrature.integral(_overlaps, (11, 11)), _mirror)

@@ -10,8 +10,9 @@ from jaxtyping import Float
 
 from bhjax.binaries import Parameters
 from bhjax.fusion import keep
-from bhjax.lisa import fisher_kernel, quadrature, signal
+from bhjax.lisa import interference, quadrature, signal
 from bhjax.lisa.detector import Instrument
+from bhjax.lisa.panel_density import FOR_FISHER
 from bhjax.waveform.strain import heavier_first
 
 Strain = Float[Array, "2 3 6 n"]  # whitened: real and imaginary parts, by channel, mode and node
@@ -43,19 +44,21 @@ def template(binary: Parameters, instrument: Instrument) -> tuple[Any, signal.Or
 def strain_of(source: signal.Source, view: signal.Orientation, at: signal.Sampling) -> tuple:
     """Return the strain, and the times of the modes."""
     modes = signal.emit(source, at)
-    return keep(modes.amplitude * jnp.stack(signal.receive(modes, view, at))), modes.time
+    unit = signal.receive(signal.arrive(modes, view, at), view.pattern, at.gains)[1]
+    parts = [modes.amplitude * part for part in jax.tree.leaves(unit)]
+    return keep(jnp.stack(parts)).reshape(2, 3, 6, -1), modes.time
 
 
 @jax.jit
 def inject(binary: Parameters, instrument: Instrument) -> Injection:
     """Return the data of one binary, without noise."""
     source, view = template(binary, instrument)
-    plan = signal.plan(source, instrument, fisher_kernel.FINENESS)
+    plan = signal.plan(source, instrument, FOR_FISHER)
 
     def block(panels: Array) -> Block:
         at = signal.sampling(quadrature.nodes(plan, panels, instrument.modes), view, instrument)
         strain, time = strain_of(source, view, at)
-        coherence = signal.coherence(time[:, None] - time, at)
+        coherence = interference.matrix(interference.coherence(time, at.reach))
         return Block(at, strain, coherence, jnp.zeros_like(strain))
 
     blocks = lax.map(
@@ -72,8 +75,6 @@ def with_noise(injection: Injection, rng: np.random.Generator) -> Injection:
     """
     blocks = injection.blocks
     variances, axes = np.linalg.eigh(blocks.coherence.transpose(0, 3, 1, 2))
-    # Where cross terms are half faded, their weights are not quite a correlation matrix.
     root = axes * np.sqrt(np.maximum(variances, 0))[..., None, :]
-    root /= np.linalg.norm(root, axis=-1, keepdims=True)
     noise = np.einsum("bnij,bpcjn->bpcin", root, rng.standard_normal(blocks.strain.shape))
     return injection._replace(blocks=blocks._replace(noise=noise))

@@ -6,6 +6,7 @@ a Fisher matrix. The nodes, band and fading of cross terms are therefore the inj
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import jax
@@ -19,6 +20,7 @@ from bhjax.elementary import cos_sin
 from bhjax.fusion import keep
 from bhjax.lisa import fisher_kernel
 from bhjax.lisa.coordinates import kernel_step
+from bhjax.lisa.fisher_kernel import ROWS
 from bhjax.lisa.injection import Block, Injection, Strain, strain_of, template
 from bhjax.lisa.signal import Orientation, Sampling
 from bhjax.lisa.uncertainty import PARAMETERS
@@ -54,14 +56,14 @@ def _value(row: tuple[Any, Array], injection: Injection, index: Array) -> Array:
 
 def _value_and_gradient(row: tuple[Any, Array], injection: Injection, index: Array) -> Array:
     prepared, data = row[0], _block(injection, index)
-    rates = keep(fisher_kernel.derivatives(prepared, data.at)[0], everywhere=True)
+    rates = fisher_kernel.derivatives(prepared, data.at)[0]
     views = (prepared.view, injection.view)
-    strain = -jnp.stack([part[PARAMETERS.index("ln_distance")] for part in rates])
+    strain = -rates[:, ROWS[PARAMETERS.index("ln_distance")]].reshape(data.strain.shape)
     value, pull = _residual(_shifted(strain, *views, data.at), data)
     # Shifting one array back costs less than shifting eleven derivatives forward.
     pull = _shifted(pull, *views, data.at, sense=-1)
-    gradient = sum(a.reshape(len(a), -1) @ b.ravel() for a, b in zip(rates, pull, strict=True))
-    return jnp.append(gradient, value)
+    pairs = zip(rates.reshape(6, 11, -1), pull.reshape(6, -1), strict=True)
+    return jnp.append(reduce(jnp.add, (a @ b for a, b in pairs))[ROWS], value)
 
 
 def _stages(prepare: Callable, step: Callable, shape: tuple[int, ...] = ()) -> tuple:

@@ -68,10 +68,13 @@ def read_noise_curve(
 def _power_in_a_and_e(direction: Array, _: None) -> Array:
     """Return Σ |F|² of a linearly polarized wave from one direction, averaged over its angle."""
     gains = response.gains(jnp.asarray(_Y), jnp.asarray(SPEED_OF_LIGHT / np.pi), jnp.ones((3, 1)))
-    zero, plus_then_cross = jnp.zeros((2, len(_Y))), jnp.eye(4)[:, ::2, None]
-    waves = response.incident(wave_frame(*direction), zero, plus_then_cross, zero, gains)
-    real, imag = response.channels(waves, gains)
-    return (real[:2] ** 2 + imag[:2] ** 2).sum(axis=(0, 1)) / 2
+    zero, plus_then_cross = (
+        jnp.zeros((2, len(_Y))),
+        jnp.diag(jnp.array([1, 1, 2, 2.0]))[:, ::2, None],
+    )
+    links = response.links(response.incident(wave_frame(*direction), zero, zero, gains), gains)
+    real, imag = response.channels(links, plus_then_cross, gains)
+    return (jnp.stack([*real[:2], *imag[:2]]) ** 2).sum(axis=(0, 1)) / 2
 
 
 @cache

@@ -11,25 +11,32 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from bhjax.batching import across
 from bhjax.constants import ASTRONOMICAL_UNIT, YEAR
-from bhjax.elementary import cos_sin
+from bhjax.elementary import cos_sin, weighted_sum
 from bhjax.fusion import keep
 
 _CORNER = 2 * np.pi / 3 * np.arange(3)
+_InPlane = tuple[Array, Array]  # towards spacecraft 1 from the centre, and a quarter turn on
 
 
-class Geometry(NamedTuple):
-    """The constellation projected on the wave frame, for each link, mode and frequency.
+class Axes(NamedTuple):
+    """The wave frame, projected on the plane of the constellation."""
 
-    Link n faces spacecraft n, and points from spacecraft n + 1 to n + 2.
-    """
+    k: _InPlane
+    u: _InPlane
+    w: _InPlane
 
-    centre: Float[Array, "modes n"]  # k · position of the centre, in metres
-    middle: Float[Array, "3 modes n"]  # k · (middle of the link − centre), in arm lengths
-    along: Float[Array, "3 modes n"]  # k · link
-    plus: Float[Array, "3 modes n"]  # link · (u⊗u − w⊗w) · link
-    cross: Float[Array, "3 modes n"]  # link · (u⊗w + w⊗u) · link
+    def middle(self, link: int) -> Array:
+        """Return k · (middle of a link − centre), in arm lengths."""
+        return _component(self.k, _CORNER[link]) * -(12**-0.5)
+
+    def along(self, link: int) -> tuple[Array, ...]:
+        """Return k, u and w along link n, which points from spacecraft n + 1 to n + 2."""
+        return tuple(_component(vector, _CORNER[link] - np.pi / 2) for vector in self)
+
+
+def _component(vector: _InPlane, angle: float) -> Array:
+    return weighted_sum(np.round([np.cos(angle), np.sin(angle)], 15), vector)
 
 
 def wave_frame(longitude: Array, latitude: Array) -> Float[Array, "3 3"]:
@@ -53,24 +60,14 @@ def frame_rates(frame: Float[Array, "3 3"]) -> Float[Array, "2 3 3"]:
     return jnp.array([[u, -k, 0 * w], [-w, 0 * u, k]])
 
 
-def geometry(frame: Float[Array, "3 3"], time: Float[Array, "modes n"]) -> Geometry:
-    """Return the projections at barycentric times in seconds."""
+def geometry(frame: Float[Array, "3 3"], time: Array) -> tuple[Array, Axes]:
+    """Return k · centre in metres, and the axes, at barycentric times in seconds."""
     cos, sin = cos_sin(2 * np.pi / YEAR * time)
 
-    def in_plane(vector: Array) -> tuple[Array, Array]:
-        """Project on the axis from the centre to spacecraft 1, and the one a quarter turn on."""
+    def in_plane(vector: Array) -> _InPlane:
         x, y, z = vector
         tilt = (x * cos + y * sin) / 2 - 3**0.5 / 2 * z
         return keep((tilt * cos - x, tilt * sin - y))
 
-    k, u, w = (in_plane(vector) for vector in frame)
-
-    def link(cos_corner: Array, sin_corner: Array) -> tuple[Array, ...]:
-        along, on_u, on_w = (
-            sin_corner * first - cos_corner * second for first, second in (k, u, w)
-        )
-        middle = -(cos_corner * k[0] + sin_corner * k[1]) / 12**0.5
-        return middle, along, (on_u - on_w) * (on_u + on_w), 2 * on_u * on_w
-
     centre = ASTRONOMICAL_UNIT * (frame[0, 0] * cos + frame[0, 1] * sin)
-    return Geometry(centre, *across(link, np.cos(_CORNER), np.sin(_CORNER)))
+    return centre, Axes(*map(in_plane, frame))

@@ -1,10 +1,10 @@
 """Integrates over frequency, with nodes placed for each binary.
 
 The band is cut into panels in ln f, each with a four-point Gauss rule. Panels are narrow where the
-signal is strong or changes fast, and also end at every band edge and ringdown frequency, where
-the integrand or its derivatives jump. Light binaries need about 100 nodes and very unequal heavy
-ones ten times that, so panels come in blocks, as many as are needed. A new panel starts with zero
-width, which keeps the result continuous in the parameters.
+signal is strong or changes fast, and also end at corners: the band edges and ringdown frequencies,
+where the integrand or its derivatives jump. Most binaries need about 100 nodes and very unequal
+heavy ones ten times that, so panels come in blocks, as many as are needed. A new panel starts with
+zero width, which keeps the result continuous in the parameters.
 """
 
 from collections.abc import Callable
@@ -16,11 +16,12 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float
 
-from bhjax.constants import SPEED_OF_LIGHT, YEAR
-from bhjax.elementary import combination, exp, log
+from bhjax.constants import YEAR
+from bhjax.elementary import combination, exp
 from bhjax.fusion import keep
+from bhjax.lisa import panel_density
 from bhjax.lisa.detector import Instrument
-from bhjax.lisa.noise import reduced_psd
+from bhjax.lisa.panel_density import Landmarks, Rule
 from bhjax.stepping import Summed
 from bhjax.waveform.multipoles import MODES, ORDER
 
@@ -43,6 +44,7 @@ class Plan(NamedTuple):
     starts: Float[Array, " cells"]  # the place at which each cell starts
     corners: Float[Array, " corners"]  # places at which a panel must end, in order
     panels: Array
+    blur: Array  # see ``Nodes``; here for a density of one
 
 
 class Nodes(NamedTuple):
@@ -50,7 +52,7 @@ class Nodes(NamedTuple):
 
     frequency: Float[Array, " n"]
     weight: Float[Array, " n"]
-    spacing: Float[Array, " n"]  # the local distance between nodes in ln f, smoothed
+    blur: Float[Array, " n"]  # a few local node spacings in ln f, smoothed
     in_band: Bool[Array, "6 n"]
 
 
@@ -62,37 +64,6 @@ def _band(mass: Array, eta: Array) -> tuple[Array, Array]:
     return start, jnp.maximum(jnp.minimum(np.log(0.3) - log_mass, _LOG_LIMITS[1]), start)
 
 
-def _panel_density(
-    log_f: Array, start: Array, mass: Array, eta: Array, ringdown: Array, instrument: Instrument
-) -> Array:
-    """Return panels per unit of ln f: a rough signal strength times a rough rate of change.
-
-    The numbers were found by a search for the fewest nodes that keep the errors of signal-to-noise
-    ratios and Fisher matrices small on random binaries. ``benchmarks/accuracy.py`` checks them.
-    """
-    frequency = exp(log_f)
-    x, y = mass * frequency, np.pi / SPEED_OF_LIGHT * instrument.arm_length * frequency
-    noise = keep(reduced_psd(instrument, frequency)[0] * (1 + 2.4 * y * y))
-    first, last = keep(jnp.log(ringdown / mass))[np.array([0, MODES.index((4, 4))])]
-    strength = keep(
-        -0.72 * log_f
-        - log(noise)
-        - 7.0 * jnp.maximum(start - log_f, 0)
-        - 7.3 * jnp.maximum(log_f - first, 0)
-        - 13.9 * jnp.maximum(log_f - last, 0)
-    )
-    strength = exp(0.18 * (strength - keep(strength.max()))) + 0.01
-
-    # A remnant near the limit of spin rings at a high frequency, in a very narrow line.
-    sharpness = (ringdown[0] / 0.08) ** 1.3 + (ringdown[0] / 0.125) ** 10
-    onset, sharpness = keep((0.007 * (4 * eta) ** -0.13, sharpness))
-    arms = 1.45 * y
-    orbit = 0.46 * exp(-0.7 * jnp.abs(log_f - start))
-    beating = 0.056 / eta / (1 + (onset / x) ** 3)
-    ringing = 4.0 * sharpness / (1 + (0.95 * ringdown[0] / x) ** 6)
-    return 3.63 * strength * (1 + arms + orbit + beating + ringing)
-
-
 def _in_order(values: Array) -> Array:
     """Sort a few numbers by counting those before each, which needs no library call."""
     earlier = np.tri(len(values), k=-1, dtype=bool).T
@@ -101,8 +72,20 @@ def _in_order(values: Array) -> Array:
     return combination(ranks == np.arange(len(values))[:, None], values)
 
 
+def _slide(strength: Array, instrument: Instrument, rule: Rule) -> Array:
+    """Return by how many bands each corner moves up, and so out, because it does not matter.
+
+    A sliding corner keeps the result continuous. The rule knows the strength only of all modes
+    together, and only for the default accuracy.
+    """
+    is_edge = np.arange(_CORNERS) < _CORNERS - len(MODES)
+    is_slight = np.append(np.zeros(is_edge.sum()), [mode not in rule.kinks for mode in MODES])
+    slide = is_edge * jnp.maximum(-rule.faint - strength, 0) + 2 * is_slight
+    return jnp.where(instrument.modes.all() & (len(instrument.resolution) == 1), slide, 0.0)
+
+
 def plan(
-    mass: Array, eta: Array, ringdown: Float[Array, "6"], instrument: Instrument, fineness: float
+    mass: Array, eta: Array, ringdown: Float[Array, "6"], instrument: Instrument, rule: Rule
 ) -> Plan:
     """Lay out the panels for a total mass in seconds, given each mode's ringdown frequency Mf."""
     start, end = _band(mass, eta)
@@ -115,24 +98,29 @@ def plan(
     end, high = jnp.where(high > low, end, start), jnp.where(high > low, high, low + 1)
     start, end, low, step = keep((start, end, low, (high - low) / _CELLS))
 
-    # Derivatives follow the band's edges, but need not follow how nodes are shared out.
-    middles = low + step * (np.arange(_CELLS) + 0.5)
-    fixed = lax.stop_gradient((middles, start, mass, eta, ringdown, instrument))
-    density = keep(
-        len(instrument.resolution) * fineness * lax.stop_gradient(step) * _panel_density(*fixed)
-    )
+    edges = [start + _LOG_HALF_ORDERS[1:], end + _LOG_HALF_ORDERS[:-1]]
+    corners = keep(jnp.concatenate([*edges, jnp.log(ringdown / mass)]))
+
+    # Derivatives follow the corners, but need not follow how nodes are shared out.
+    points = jnp.concatenate([low + step * (np.arange(_CELLS) + 0.5), corners])
+    binary = Landmarks(mass, eta, start, ringdown, corners[-len(MODES) :])
+    points, width, binary, fixed = lax.stop_gradient((points, step, binary, instrument))
+    strength = panel_density.log_strength(keep(points), binary, fixed, rule)
+    # Mode 22 sets that strength. Without it, every frequency gets more panels than a peak does.
+    strength = jnp.where(instrument.modes[0], strength - keep(strength[:_CELLS].max()), 4.0)
+    density = panel_density.density(points[:_CELLS], strength[:_CELLS], binary, fixed, rule)
+    density = keep(len(instrument.resolution) * width * density)
     room = most_panels(instrument) - _CORNERS - 1
     density = keep(density * keep(jnp.minimum(1, room / density.sum())))
     ends = density @ np.tri(_CELLS).T
 
-    corners = [start + _LOG_HALF_ORDERS[1:], end + _LOG_HALF_ORDERS[:-1], jnp.log(ringdown / mass)]
-    cells = keep((jnp.concatenate(corners) - low) / step)
+    cells = (corners - low) / step + _CELLS * _slide(strength[_CELLS:], instrument, rule)
+    cells = keep(jnp.where(cells > 0, cells, _CELLS))
     index = jnp.clip(cells, 0, _CELLS - 1).astype(jnp.int32)
     places = keep(ends[index] - density[index] * jnp.clip(index + 1 - cells, 0, 1))
     panels = jnp.ceil(ends[-1] + (cells < _CELLS).sum())
-    return Plan(
-        jnp.stack([start, end]), low, step, density, ends - density, _in_order(places), panels
-    )
+    band, blur = jnp.stack([start, end]), width * (rule.blur / len(_POINTS))
+    return Plan(band, low, step, density, ends - density, _in_order(places), panels, blur)
 
 
 def nodes(plan: Plan, panels: Array, modes: Array) -> Nodes:
@@ -149,9 +137,7 @@ def nodes(plan: Plan, panels: Array, modes: Array) -> Nodes:
     density = plan.density[index] + jnp.abs(share - 0.5) * (
         plan.density[beside] - plan.density[index]
     )
-    edges, spacing = keep(
-        (plan.low + plan.step * (cell + share), plan.step / len(_POINTS) / density)
-    )
+    edges, blur = keep((plan.low + plan.step * (cell + share), plan.blur / density))
 
     def at_nodes(values: Array) -> Array:
         return keep(values[:-1] + jnp.diff(values) * (_POINTS + 1) / 2).ravel()
@@ -160,7 +146,7 @@ def nodes(plan: Plan, panels: Array, modes: Array) -> Nodes:
     frequency, scaled = exp(log_f), log_f - np.log(ORDER / 2)
     weight = keep(jnp.diff(edges) * _WEIGHTS / 2).ravel() * frequency
     in_band = (scaled > plan.band[0]) & (scaled < plan.band[1]) & modes
-    return Nodes(frequency, weight, lax.stop_gradient(at_nodes(spacing)), in_band)
+    return Nodes(frequency, weight, lax.stop_gradient(at_nodes(blur)), in_band)
 
 
 def most_panels(instrument: Instrument) -> int:
@@ -168,6 +154,9 @@ def most_panels(instrument: Instrument) -> int:
     return _MOST_PANELS * len(instrument.resolution)
 
 
-def integral(step: Callable, shape: tuple[int, ...] = (), lanes: int = 4096) -> Summed:
+def integral(
+    step: Callable, shape: tuple[int, ...] = (), lanes: int = 4096, chunks: int = 1
+) -> Summed:
     """Return the stage that adds up ``step`` over the panels of a row's ``plan``."""
-    return Summed(step, attrgetter("plan.panels"), most_panels, shape, lanes, BLOCK, _NARROW_BLOCK)
+    count = attrgetter("plan.panels")
+    return Summed(step, count, most_panels, shape, lanes, BLOCK, _NARROW_BLOCK, chunks)

@@ -9,41 +9,41 @@ shares. The noise leaves out the same, so that nothing is 0/0 where those sines 
 Complex numbers are pairs of real arrays, which XLA vectorizes far better.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from operator import add, sub
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from bhjax.batching import across
 from bhjax.constants import SPEED_OF_LIGHT
-from bhjax.elementary import cos_sin, sinc
+from bhjax.elementary import cos_sin, reciprocal, weighted_sum
 from bhjax.fusion import keep
-from bhjax.lisa.orbit import geometry
+from bhjax.lisa.orbit import Axes, geometry
 from bhjax.waveform.harmonics import polarization_factors
 
 # X ∝ cos y (σ₂ − σ₃) − i sin y (δ₂ + δ₃), where σ and δ are the sum and the difference of the
-# two directions of each link. These are the weights of the links (rows) in A, E and T (columns).
-_SUMS = np.array([[1, 3, 0], [-2, 0, 0], [1, -3, 0]]) / np.sqrt([2, 6, 3])
-_DIFFERENCES = np.array([[1, -1, 2], [0, 2, 2], [-1, -1, 2]]) / np.sqrt([2, 6, 3])
+# two directions of each link. These are the weights of the links in A, E and T, up to the factors.
+_SUMS, _DIFFERENCES = [(1, -2, 1), (1, 0, -1), (0, 0, 0)], [(1, 0, -1), (1, -2, 1), (1, 1, 1)]
+_FACTORS = (2 * np.array([[1, 3, 0], [1, -1, 2]]) / np.sqrt([2, 6, 3]))[..., None]
 _IS_T = np.array([False, False, True])[:, None]
 
 
 class Complex(NamedTuple):
     """A complex array, in two parts."""
 
-    real: Array
-    imag: Array
+    real: Any
+    imag: Any
 
+    def times(self, other: "Complex") -> "Complex":
+        (a, b), (c, d) = self, other
+        return Complex(a * c - b * d, a * d + b * c)
 
-class Incident(NamedTuple):
-    """A wave at the middle of each link: n·P·n is (real + i imag) exp(i phase)."""
-
-    real: Float[Array, "3 6 n"]
-    imag: Float[Array, "3 6 n"]
-    phase: Float[Array, "3 6 n"]
-    along: Float[Array, "3 6 n"]  # k·n
+    def conjugate(self) -> "Complex":
+        return Complex(self.real, -self.imag)
 
 
 class Gains(NamedTuple):
@@ -51,62 +51,88 @@ class Gains(NamedTuple):
 
     y: Float[Array, " n"]
     wavenumber: Float[Array, " n"]
-    sums: Float[Array, "3 n"]  # y cos y, times the scale of each channel
-    differences: Float[Array, "3 n"]  # y sin y, likewise
+    cos: Float[Array, " n"]  # of y
+    sin: Float[Array, " n"]
+    sums: Float[Array, "3 n"]  # cos y, times the factor and the scale of each channel
+    differences: Float[Array, "3 n"]  # sin y, likewise
+
+
+class Incident(NamedTuple):
+    """A wave of unit amplitude at the constellation, for each mode and frequency."""
+
+    axes: Axes
+    first: Complex  # exp(i phase) at the middle of the first link
+    turns: tuple[Complex, ...]  # exp(iy k·n) of the other two
+
+
+class Link(NamedTuple):
+    """The factors of G that do not depend on the wave's polarization."""
+
+    plus: Array  # n · (u⊗u − w⊗w) · n
+    cross: Array  # n · u⊗w · n
+    phase: Complex
+    sum: Array  # of ½ y sinc[y(1 ∓ k·n)], over the two directions
+    difference: Array
 
 
 def gains(frequency: Array, arm_length: Array, scale: Float[Array, "3 n"]) -> Gains:
     """Return the gains that multiply channels A, E and T by ``scale``."""
     y = np.pi / SPEED_OF_LIGHT * arm_length * frequency
     cos, sin = cos_sin(y)
-    wavenumber = 2 * np.pi / SPEED_OF_LIGHT * frequency
-    return Gains(y, wavenumber, *keep((y * cos * scale, y * jnp.where(_IS_T, 1.0, sin) * scale)))
+    mixing = keep((_FACTORS[0] * cos * scale, _FACTORS[1] * jnp.where(_IS_T, 1.0, sin) * scale))
+    return Gains(y, 2 * np.pi / SPEED_OF_LIGHT * frequency, cos, sin, *mixing)
 
 
 def pattern(inclination: Array, polarization: Array) -> Float[Array, "4 6 1"]:
-    """Return the real and imaginary weights of u⊗u − w⊗w, then of u⊗w + w⊗u, in each mode."""
+    """Return the real and imaginary weights of u⊗u − w⊗w, then of u⊗w, in each mode."""
     plus, cross = polarization_factors(inclination)
     cos, sin = cos_sin(2 * polarization)
-    return jnp.stack([plus * cos, -cross * sin, plus * sin, cross * cos])
+    return jnp.stack([plus * cos, -cross * sin, 2 * plus * sin, 2 * cross * cos])
 
 
-def incident(
-    frame: Float[Array, "3 3"],
-    time: Float[Array, "6 n"],
-    weights: Float[Array, "4 6 1"],
-    phase: Float[Array, "6 n"],
-    gain: Gains,
-) -> Incident:
-    """Return the wave at each link, for modes of unit amplitude and this phase."""
-    centre, *links = geometry(frame, time)
-    at_centre = keep(phase + gain.wavenumber * centre)
-
-    def link(middle: Array, along: Array, plus: Array, cross: Array) -> Incident:
-        real, imag = weights[0] * plus + weights[2] * cross, weights[1] * plus + weights[3] * cross
-        return Incident(real, imag, at_centre + 2 * gain.y * middle, along)
-
-    return across(link, *links)
+def incident(frame: Float[Array, "3 3"], time: Array, phase: Array, gain: Gains) -> Incident:
+    """Return the wave that has this phase at the barycentre."""
+    centre, axes = geometry(frame, time)
+    first = keep(phase + gain.wavenumber * centre + 2 * gain.y * axes.middle(0))
+    turns = (Complex(*cos_sin(gain.y * axes.along(n)[0])) for n in (1, 2))
+    return Incident(axes, Complex(*cos_sin(first)), tuple(turns))
 
 
-def channels(waves: Incident, gain: Gains) -> Complex:
-    """Return A, E and T, each of shape (6, n)."""
+def links(wave: Incident, gain: Gains) -> list[Link]:
+    """Return the three links. Since they close a triangle, they need no further sines."""
+    second, third = wave.turns
+    turns = second.times(third).conjugate(), second, third
+    phases = wave.first, wave.first.times(third.conjugate()), wave.first.times(second)
 
-    def link(real: Array, imag: Array, phase: Array, along: Array) -> tuple[Complex, Complex]:
-        """Return the sum and the difference of a link's two directions."""
-        forward, backward = sinc(gain.y * (1 - along)), sinc(gain.y * (1 + along))
-        cos, sin = cos_sin(phase)
-        strain = keep((real * cos - imag * sin, real * sin + imag * cos))
-        return (
-            Complex(*(part * (forward + backward) for part in strain)),
-            Complex(*(part * (forward - backward) for part in strain)),
-        )
+    def link(n: int) -> Link:
+        k, u, w = wave.axes.along(n)
+        even, odd = gain.sin * turns[n].real, gain.cos * turns[n].imag
+        # A link hears nothing of a wave that runs along it, so the margin changes nothing.
+        inverse = reciprocal(1 + 1e-10 - k * k)
+        factors = (even - k * odd) * inverse, (k * even - odd) * inverse
+        return Link((u - w) * (u + w), u * w, phases[n], *factors)
 
-    def combine(of_links: Complex, shares: Array, scale: Array) -> Complex:
-        return Complex(*(scale * sum(shares[n] * part[n] for n in range(3)) for part in of_links))
+    return [link(n) for n in range(3)]
 
-    def channel(for_sums: tuple[Array, Array], for_differences: tuple[Array, Array]) -> Complex:
-        even, odd = combine(sums, *for_sums), combine(differences, *for_differences)
-        return keep(Complex(even.real + odd.imag, even.imag - odd.real), everywhere=True)
 
-    sums, differences = across(link, *waves)
-    return across(channel, (_SUMS.T, gain.sums), (_DIFFERENCES.T, gain.differences))
+def channels(three: list[Link], weights: Array, gain: Gains, store: Callable = keep) -> Complex:
+    """Return lists of A, E and T, for the weights of a ``pattern``."""
+
+    def directions(link: Link) -> list[Array]:
+        real, imag = (weights[k] * link.plus + weights[k + 2] * link.cross for k in range(2))
+        strain = store(Complex(real, imag).times(link.phase))
+        return [part * factor for factor in (link.sum, link.difference) for part in strain]
+
+    sum_real, sum_imag, difference_real, difference_imag = zip(*map(directions, three), strict=True)
+
+    def mixed(weights: list, gains: Array, parts: tuple) -> list[Any]:
+        return [
+            gains[c] * weighted_sum(weights[c], parts) if any(weights[c]) else 0.0 for c in range(3)
+        ]
+
+    even = partial(mixed, _SUMS, gain.sums)
+    odd = partial(mixed, _DIFFERENCES, gain.differences)
+    return Complex(
+        list(map(add, even(sum_real), odd(difference_imag))),
+        list(map(sub, even(sum_imag), odd(difference_real))),
+    )

@@ -1,5 +1,6 @@
 """The steps that the signal-to-noise ratio and the Fisher matrix share, for one binary."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -13,6 +14,7 @@ from bhjax.lisa import quadrature, response
 from bhjax.lisa.detector import Instrument
 from bhjax.lisa.noise import reduced_psd
 from bhjax.lisa.orbit import wave_frame
+from bhjax.lisa.panel_density import Rule
 from bhjax.waveform import phenom_hm
 from bhjax.waveform.intrinsic import Intrinsic
 from bhjax.waveform.multipoles import ORDER
@@ -62,10 +64,10 @@ def orientation(binary: Parameters) -> Orientation:
     )
 
 
-def plan(source: Source, instrument: Instrument, fineness: float = 1.0) -> quadrature.Plan:
+def plan(source: Source, instrument: Instrument, rule: Rule) -> quadrature.Plan:
     """Choose the frequencies for one binary."""
     ringdown = source.coefficients.phase_map.end[:, 0]
-    return quadrature.plan(source.mass, source.eta, ringdown, instrument, fineness)
+    return quadrature.plan(source.mass, source.eta, ringdown, instrument, rule)
 
 
 def sampling(nodes: quadrature.Nodes, view: Orientation, instrument: Instrument) -> Sampling:
@@ -76,7 +78,7 @@ def sampling(nodes: quadrature.Nodes, view: Orientation, instrument: Instrument)
     return Sampling(
         nodes.frequency,
         response.gains(nodes.frequency, instrument.arm_length, scale),
-        3.3 * nodes.frequency * nodes.spacing,
+        nodes.frequency * nodes.blur,
         keep(jnp.where(nodes.in_band, 1 / view.distance, 0.0)),
     )
 
@@ -89,24 +91,17 @@ def emit(source: Source, at: Sampling) -> phenom_hm.Modes:
 
 
 def arrive(modes: phenom_hm.Modes, view: Orientation, at: Sampling) -> response.Incident:
-    """Return each mode at each link, per unit amplitude.
+    """Return each mode at the constellation, per unit amplitude.
 
     The factor exp(2πif t_merger) is the same in every mode, and is left out.
     """
     time, phase = modes.time + view.merger_time, modes.phase + ORDER * view.phase
-    return response.incident(view.frame, time, view.pattern, phase, at.gains)
+    return response.incident(view.frame, time, phase, at.gains)
 
 
-def receive(modes: phenom_hm.Modes, view: Orientation, at: Sampling) -> response.Complex:
-    """Return whitened A, E and T of those."""
-    return response.channels(arrive(modes, view, at), at.gains)
-
-
-def coherence(lag: Array, at: Sampling) -> Array:
-    """Return the weight of the cross term between two modes.
-
-    Modes that pass a frequency a lag Δt apart beat at 2πΔt radians per hertz. Where that is too
-    fast for the nodes, the true integral is all but zero and the sampled one would be noise, so
-    the term is faded out smoothly, by about exp[−(reach · Δt)⁴].
-    """
-    return jnp.maximum(1 - (lag * at.reach) ** 4 / 8, 0) ** 8
+def receive(
+    wave: response.Incident, pattern: Array, gains: response.Gains, store: Callable = keep
+) -> tuple[list[response.Link], response.Complex]:
+    """Return the links, and whitened A, E and T. What lies between goes through ``store``."""
+    links = store(response.links(wave, gains))
+    return links, response.channels(links, pattern, gains, store)

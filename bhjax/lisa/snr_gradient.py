@@ -1,11 +1,12 @@
 """The gradient of the signal-to-noise ratio in a binary's parameters, from ∂ρ² = 2 (∂h | h).
 
-Reverse mode goes back as far as the wave at each link, for which it needs no sum over nodes, and
+Reverse mode goes back as far as each mode's channels, for which it needs no sum over nodes, and
 forward mode comes from the parameters to meet it. That is ten times faster than reverse mode
 throughout, whose many such sums XLA does not vectorize.
 """
 
 from functools import partial
+from operator import mul
 from typing import Any, NamedTuple
 
 import jax
@@ -18,11 +19,12 @@ from jaxtyping import Float
 from bhjax.batching import map_rows
 from bhjax.binaries import Parameters
 from bhjax.elementary import safe_root
-from bhjax.fusion import keep
-from bhjax.lisa import fisher_kernel, quadrature, response, signal, snr_kernel
+from bhjax.fusion import keep, keep_value, unstored
+from bhjax.lisa import fisher_kernel, interference, quadrature, response, signal, snr_kernel
 from bhjax.lisa.coordinates import kernel_step
 from bhjax.lisa.detector import Instrument
 from bhjax.lisa.fisher_kernel import push
+from bhjax.lisa.panel_density import FOR_SNR
 from bhjax.lisa.uncertainty import PARAMETERS
 from bhjax.waveform.multipoles import ORDER
 from bhjax.waveform.phenom_hm import Modes
@@ -38,28 +40,28 @@ class _Prepared(NamedTuple):
 
 def _prepare(binary: Parameters, instrument: Instrument) -> _Prepared:
     p = fisher_kernel.prepare(binary, instrument)
-    plan = partial(signal.plan, instrument=instrument)
+    plan = partial(signal.plan, instrument=instrument, rule=FOR_SNR)
     return _Prepared(p, *push(plan, (p.source,), (p.source_rates,)))
 
 
+def _inner(first: Any, second: Any) -> Any:
+    """Return the sum of the products of two pytrees' leaves."""
+    return keep(sum(map(mul, jax.tree.leaves(first), jax.tree.leaves(second))))
+
+
 def _pulls(modes: Modes, unit: response.Complex, at: signal.Sampling) -> Any:
-    """Return the slopes of half the power in the channels, the amplitudes and the lags."""
-    lags = modes.time[:, None] - modes.time
-    weights, fading = keep(
-        jax.jvp(partial(signal.coherence, at=at), (lags,), (jnp.ones_like(lags),))
+    """Return the slopes of half the power in the channels, the amplitudes and the times."""
+    amplitude, parts = modes.amplitude, jax.tree.leaves(unit)
+
+    def power(weights: interference.Coherence) -> Array:
+        return interference.power(lambda k: [amplitude[k] * x[k] for x in parts], weights).sum() / 2
+
+    weights, backward = jax.vjp(partial(interference.coherence, reach=at.reach), modes.time)
+    (by_time,), pairs = backward(jax.grad(power)(weights)), interference.matrix(weights)
+    mixed = keep(
+        jax.tree.map(lambda x: sum(pairs[j] * amplitude[j] * x[j] for j in range(6)), unit)
     )
-    overlaps: Any = keep(sum(part[c, :, None] * part[c] for part in unit for c in range(3)))
-    amplitude = modes.amplitude
-    mixed = (
-        sum(weights[:, j] * amplitude[j] * part[:, j, None] for j in range(6)) for part in unit
-    )
-    by_amplitude, by_lag = (
-        sum(each[:, j] * amplitude[j] * overlaps[:, j] for j in range(6))
-        for each in (weights, fading)
-    )
-    return keep(
-        (response.Complex(*(amplitude * part for part in mixed)), by_amplitude, amplitude * by_lag)
-    )
+    return jax.tree.map(partial(mul, amplitude), mixed), _inner(mixed, unit), keep(by_time)
 
 
 def _total(values: Array) -> Any:
@@ -81,35 +83,32 @@ def _slopes(
         (p.source_rates, shifts),
     )
 
-    def tuned(frequency: Array) -> tuple[response.Incident, response.Gains]:
-        other = signal.sampling(nodes._replace(frequency=frequency), p.view, instrument)
-        return signal.arrive(modes, p.view, other), other.gains
+    def received(frame: Array, time: Array, frequency: Array) -> tuple[list, Any]:
+        view = p.view._replace(frame=frame, merger_time=time)
+        tuned = signal.sampling(nodes._replace(frequency=frequency), view, instrument)
+        wave = signal.arrive(modes, view, tuned)
+        return signal.receive(wave, view.pattern, tuned.gains, keep_value)
 
-    here, retuned = jax.jvp(tuned, (at.frequency,), (jnp.ones_like(at.frequency),))
-    unit, linear = jax.linearize(response.channels, *here)
-    by_unit, by_amplitude, by_lag = _pulls(modes, unit, at)
-    by_wave = keep(jax.linear_transpose(linear, *here)(by_unit)[0])
+    def with_slope(frame: Array, time: Array) -> Any:
+        along = (jnp.ones_like(at.frequency),)
+        return jax.jvp(partial(received, frame, time), (at.frequency,), along)
 
-    def matched(**changes: Array) -> Any:
-        """Return what has the slopes of half the power, for each mode and node."""
-        waves = signal.arrive(modes, p.view._replace(**changes), at)
-        return keep(
-            sum(a[link] * b[link] for a, b in zip(by_wave, waves, strict=True) for link in range(3))
-        )
-
+    # Nested, so that the response is found once. Nothing uses the mixed derivative.
     frame_rates = p.frame_rates[: 3 if turning else 1]
-    later, *sky = push(
-        lambda frame, time: matched(frame=frame, merger_time=time),
-        (p.view.frame, p.view.merger_time),
-        (frame_rates, np.eye(len(frame_rates))[0]),
-    )[1]
+    ((links, unit), (_, retuned)), ((_, moved), _) = push(
+        with_slope, (p.view.frame, p.view.merger_time), (frame_rates, np.eye(len(frame_rates))[0])
+    )
+    unit = keep(unit)
+    by_unit, by_amplitude, by_lag = _pulls(modes, unit, at)
+    later, *sky = _inner(by_unit, moved)
     east = north = tilted = turned = jnp.zeros_like(later)
     if turning:
-        rates_of = push(lambda x: matched(pattern=x), (p.view.pattern,), (p.pattern_rates,))[1]
-        (east, north), (tilted, turned) = sky, rates_of
-    by_phase, power = keep((sum(by_wave.phase), _total(modes.amplitude * by_amplitude)))
-    by_frequency = sum(_total(a * b) for a, b in zip(by_unit, linear(*retuned), strict=True))
-    by_frequency += _total(modes.time * by_lag) / at.frequency
+        channels = partial(response.channels, links, gain=at.gains, store=unstored)
+        east, north = sky
+        tilted, turned = _inner(by_unit, jax.vmap(channels)(p.pattern_rates))
+    by_phase = _inner(by_unit, [[-part for part in unit.imag], unit.real])
+    power = keep(_total(modes.amplitude * by_amplitude))
+    by_frequency = _total(_inner(by_unit, retuned)) + _total(modes.time * by_lag) / at.frequency
     moving = (
         keep(by_frequency) * shifts + keep(power / jnp.maximum(2 * nodes.weight, 1e-60)) * growth
     )

@@ -1,16 +1,18 @@
 """The signal-to-noise ratio of one binary: ρ² = 4 Σ_{A,E,T} ∫ |Σ_lm h̃_lm|² / S df."""
 
-from itertools import combinations_with_replacement
+from operator import itemgetter
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from bhjax.binaries import Parameters
-from bhjax.fusion import keep
-from bhjax.lisa import quadrature, signal
+from bhjax.fusion import keep, unstored
+from bhjax.lisa import interference, quadrature, response, signal
 from bhjax.lisa.detector import Instrument
+from bhjax.lisa.panel_density import FOR_SNR
 from bhjax.waveform.strain import heavier_first
 
 
@@ -22,21 +24,23 @@ class _Prepared(NamedTuple):
 
 def _prepare(binary: Parameters, instrument: Instrument) -> _Prepared:
     source = signal.source(*heavier_first(*binary[:4]), instrument)
-    return _Prepared(source, signal.orientation(binary), signal.plan(source, instrument))
+    return _Prepared(source, signal.orientation(binary), signal.plan(source, instrument, FOR_SNR))
 
 
 def _power(prepared: _Prepared, instrument: Instrument, panels: Array) -> Array:
     source, view, plan = prepared
     at = signal.sampling(quadrature.nodes(plan, panels, instrument.modes), view, instrument)
     modes = signal.emit(source, at)
-    unit = signal.receive(modes, view, at)
+    waves = signal.arrive(modes, view, at)
 
-    def term(i: int, j: int) -> Array:
-        weight = 1 if i == j else 2 * signal.coherence(modes.time[i] - modes.time[j], at)
-        overlap = sum(part[channel, i] * part[channel, j] for part in unit for channel in range(3))
-        return weight * modes.amplitude[i] * modes.amplitude[j] * overlap
+    # Written out mode by mode, all that follows is one loop over the nodes, which stores nothing.
+    def strain(mode: int) -> list[Array]:
+        wave = jax.tree.map(itemgetter(mode), waves)
+        first = response.Complex(*(modes.amplitude[mode] * part for part in wave.first))
+        wave, pattern = wave._replace(first=first), view.pattern[:, mode]
+        return jax.tree.leaves(signal.receive(wave, pattern, at.gains, unstored)[1])
 
-    terms = keep(sum(term(i, j) for i, j in combinations_with_replacement(range(6), 2)))
+    terms = keep(interference.power(strain, interference.coherence(modes.time, at.reach)))
     return jnp.dot(np.ones(len(at.frequency)), terms)
 
 
@@ -45,4 +49,4 @@ def _root(squared: Array, _: Instrument) -> Array:
     return jnp.where(heard, jnp.sqrt(jnp.where(heard, squared, 1.0)), 0.0)
 
 
-STAGES = (_prepare, quadrature.integral(_power, lanes=8192), _root)
+STAGES = (_prepare, quadrature.integral(_power, lanes=8192, chunks=4), _root)

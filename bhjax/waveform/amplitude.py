@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bhjax.elementary import combination, exp, polynomial
+from bhjax.elementary import combination, exp, polynomial, reciprocal
 from bhjax.fusion import keep
 from bhjax.waveform.ringdown import Ringdown
 
@@ -28,7 +28,7 @@ class Lorentzian(NamedTuple):
 
     def __call__(self, x: Array) -> Array:
         offset = (x - self.centre) * self.sharpness
-        return self.height * exp(-self.decay * offset) / (1 + offset * offset)
+        return self.height * exp(-self.decay * offset) * reciprocal(1 + offset * offset)
 
 
 class Amplitude(NamedTuple):

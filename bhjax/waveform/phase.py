@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bhjax.elementary import arctan, exp, log, polynomial, with_one_slope
+from bhjax.elementary import arctan, exp, log, polynomial, reciprocal, with_one_slope
 from bhjax.fusion import keep
 from bhjax.waveform.ringdown import Ringdown
 
@@ -80,7 +80,7 @@ class Merger(NamedTuple):
     def __call__(self, at: Powers) -> tuple[Array, Array]:
         offset, inverse = (at.x - self.centre) * self.sharpness, at.inverse
         first, second = self.inverse * inverse, self.power * at.quarter
-        bump = self.step * self.sharpness * (1 / (1 + offset * offset))
+        bump = self.step * self.sharpness * reciprocal(1 + offset * offset)
         value = first + second * at.x + self.step * arctan(offset)
         return value, 0.75 * second - first * inverse + bump
 

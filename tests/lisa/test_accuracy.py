@@ -31,6 +31,13 @@ def test_fresh_binaries_on_a_fine_grid(published, confusion):
     assert_accurate(*accuracy.against_fine_grid(detector, 500, 128, seed=2 * published + confusion))
 
 
+@pytest.mark.parametrize("modes", [[(2, 2)], [(2, 1)], [(4, 4)], [(3, 2), (4, 3)]])
+def test_fewer_modes_on_a_fine_grid(modes):
+    binaries = random_binaries(300, 8, wide=(2, 2) in modes)  # see docs/lisa.md for the limit
+    found, fine = (lisa.snr(binaries, lisa.Detector(modes=modes, resolution=k)) for k in (1, 12))
+    np.testing.assert_allclose(found, fine, rtol=1e-3)
+
+
 def test_snr_against_lisabeta_itself():
     peer = pytest.importorskip("benchmarks.lisabeta_peer")
     binaries = random_binaries(40, 7)

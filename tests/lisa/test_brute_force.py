@@ -11,6 +11,8 @@ ARM = 2.5e9
 BINARIES = {
     "heavy": Parameters(3e7, 8e6, 0.6, -0.3, 2e4, 1.1, 0.7, 2.2, 0.5, 0.9, 1.1e7),
     "intermediate": Parameters(1.5e5, 6e4, -0.4, 0.8, 5e4, 2.2, 4.0, 5.1, -0.9, 2.5, 9e7),
+    # At its merger this one's wave runs along a link, where the response is 0/0 as we write it.
+    "along a link": Parameters(4e5, 1e5, 0.3, 0.5, 3e4, 0.8, 1.0, np.pi / 2, 0.0, 0.4, 0.0),
 }
 
 
@@ -91,7 +93,9 @@ def moved(b, step):
     )
 
 
-@pytest.mark.parametrize(("name", "years"), [("heavy", None), ("intermediate", 2.0)])
+@pytest.mark.parametrize(
+    ("name", "years"), [("heavy", None), ("intermediate", 2.0), ("along a link", None)]
+)
 def test_snr_and_errors(name, years):
     b = BINARIES[name]
     f, whiten, band = dense_grid(b, years, 60_000)

@@ -12,6 +12,7 @@ from bhjax import InputError, batching, lisa, stepping
 from bhjax.cosmology import PLANCK18
 from bhjax.lisa import fisher_kernel
 from bhjax.status import Status
+from tests.compiling import rough_jit
 
 BINARIES = random_binaries(60, 11)
 
@@ -34,7 +35,7 @@ def corners(nudge=0.0):
     )
 
 
-@jax.jit
+@rough_jit
 def gradients(binaries, detector):
     return jax.grad(lambda b, d: jax.numpy.nansum(lisa.snr(b, d)), (0, 1))(binaries, detector)
 
@@ -134,7 +135,7 @@ def test_gradients_in_binary_detector_and_cosmology_match_finite_differences():
         return jax.numpy.log(lisa.snr(lisa.Binaries(**scaled, cosmology=cosmology), detector)).sum()
 
     leaves, tree = jax.tree.flatten((columns, lisa.Detector(), PLANCK18))
-    found = jax.tree.leaves(jax.jit(jax.grad(log_snr, (0, 1, 2)))(*tree.unflatten(leaves)))
+    found = jax.tree.leaves(rough_jit(jax.grad(log_snr, (0, 1, 2)))(*tree.unflatten(leaves)))
     for index, value in enumerate(leaves):
         ends = [
             log_snr(*tree.unflatten([*leaves[:index], value * f, *leaves[index + 1 :]]))
