@@ -20,7 +20,7 @@ def _kernel(conditions: Conditions, name: str, peer: str = sys.executable, **giv
 
 
 def tidal_field(conditions: Conditions) -> Iterator[Row]:
-    for size, turns in conditions.pick(((256, 5), (360, 3), (512, 2)), ((32, 1),)):
+    for size, turns in conditions.pick(((192, 7), (256, 5), (360, 3), (512, 2)), ((32, 1),)):
         found = _kernel(conditions, "tidal", size=size, turns=turns)
         yield Row(f"Tidal eigenvalues at 1e5 sites, {size}³", **found, against="SciPy", at_least=2)
     if conditions.large or conditions.quick:

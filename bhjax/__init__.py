@@ -8,7 +8,7 @@ from types import ModuleType
 
 from bhjax.errors import InputError
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "InputError",
     "bundled",
