@@ -1,8 +1,8 @@
 """The Fisher matrix Γ_ij = (∂_i h | ∂_j h) of one binary, by forward-mode differentiation.
 
 Each part is differentiated only in what it depends on: the waveform in four parameters, and the
-response in time, two sky directions and two angles. The chain rule then joins them. The sky
-directions are east and north, in radians on the sphere, which are regular at the poles.
+response in two sky directions and two angles, from which its change in time follows. The chain rule
+then joins them. The sky directions are east and north, in radians, which are regular at the poles.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ from bhjax.binaries import Parameters
 from bhjax.fusion import keep
 from bhjax.lisa import interference, quadrature, response, signal
 from bhjax.lisa.detector import Instrument
-from bhjax.lisa.orbit import frame_rates
+from bhjax.lisa.orbit import drift, frame_rates
 from bhjax.lisa.panel_density import FOR_FISHER
 from bhjax.stepping import on_cpu
 from bhjax.waveform.intrinsic import Intrinsic
@@ -30,7 +30,7 @@ from bhjax.waveform.strain import heavier_first
 # The row of each parameter in ``derivatives``, where the inclination comes after the sky.
 ROWS = np.array([0, 1, 2, 3, 4, 5, 9, 6, 7, 8, 10])
 # The matrix is symmetric, so rows from each of these on need no earlier columns.
-_BANDS = (0, 3, 6, 11)
+_BANDS = (0, 2, 4, 6, 8, 11)
 
 
 class Prepared(NamedTuple):
@@ -39,7 +39,7 @@ class Prepared(NamedTuple):
     source: signal.Source
     source_rates: signal.Source  # in ln(chirp mass), q, χ₊ and χ₋
     view: signal.Orientation
-    frame_rates: Float[Array, "3 3 3"]  # in time (none), east and north
+    frame_rates: Float[Array, "2 3 3"]  # east and north
     pattern_rates: Float[Array, "2 4 6 1"]  # in inclination and polarization
     plan: quadrature.Plan
 
@@ -72,55 +72,60 @@ def prepare(binary: Parameters, instrument: Instrument) -> Prepared:
         here,
         rates,
         view,
-        jnp.concatenate([jnp.zeros((1, 3, 3)), frame_rates(view.frame)]),
+        frame_rates(view.frame),
         push(response.pattern, angles, tuple(np.eye(2)))[1],
         signal.plan(here, instrument, FOR_FISHER),
     )
 
 
-def derivatives(p: Prepared, at: signal.Sampling) -> tuple[Float[Array, "6 11 6 n"], Array]:
-    """Return ∂h by component of A, E and T, row, mode and node; and the times of the modes."""
+def derivatives(p: Prepared, at: signal.Sampling) -> tuple[list[Float[Array, "2 11 6 n"]], Array]:
+    """Return ∂h by component, row, mode and node; and the times of the modes.
+
+    The six components, the real and then the imaginary parts of A, E and T, come in three pairs:
+    XLA fuses what makes the pieces of a concatenation only if they are at most eight.
+    """
     modes, rates = push(lambda source: signal.emit(source, at), (p.source,), (p.source_rates,))
 
-    def received(frame: Array, time: Array) -> tuple[list, response.Complex]:
-        wave = signal.arrive(modes, p.view._replace(frame=frame, merger_time=time), at)
+    def received(frame: Array) -> tuple[list, response.Complex]:
+        wave = signal.arrive(modes, p.view._replace(frame=frame), at)
         return signal.receive(wave, p.view.pattern, at.gains)
 
-    (links, unit), (_, moved) = push(
-        received, (p.view.frame, p.view.merger_time), (p.frame_rates, np.eye(3)[0])
-    )
+    (links, unit), (_, moved) = push(received, (p.view.frame,), (p.frame_rates,))
     # The response is linear in the pattern.
     turned = jax.vmap(lambda rate: response.channels(links, rate, at.gains))(p.pattern_rates)
-    unit, moved = keep((unit, moved), everywhere=True)
+    unit, moved, turned = keep((unit, moved, turned), everywhere=True)
     times_i = response.Complex([-part for part in unit.imag], unit.real)
+    east, north, twist, further = keep(drift(p.view.frame, modes.time + p.view.merger_time))
     is_time, is_distance, is_phase = np.eye(3)[:, :, None, None]
     winding = is_time * 2 * np.pi * at.frequency + is_phase * ORDER
 
     def rows(unit: Array, times_i: Array, moved: Array, turned: Array) -> list[Array]:
-        amplitude, later = modes.amplitude, moved[0]
+        amplitude, doppler = modes.amplitude, further * at.gains.wavenumber
+        later = keep(east * moved[0] + north * moved[1] + twist * turned[1] + doppler * times_i)
         return [
             rates.amplitude * unit + amplitude * (rates.phase * times_i + rates.time * later),
             amplitude * (winding * times_i + is_time * later - is_distance * unit),
-            amplitude * moved[1:],
+            amplitude * moved,
             amplitude * turned,
         ]
 
-    parts = map(rows, *map(jax.tree.leaves, (unit, times_i, moved, turned)))
-    stacked = keep(jnp.concatenate([row for part in parts for row in part]), everywhere=True)
-    return stacked.reshape(6, 11, 6, -1), modes.time
+    parts = list(map(rows, *map(jax.tree.leaves, (unit, times_i, moved, turned))))
+    pairs = keep([jnp.concatenate(parts[k] + parts[k + 1]) for k in (0, 2, 4)], everywhere=True)
+    return [pair.reshape(2, 11, 6, -1) for pair in pairs], modes.time
 
 
-def _contract(sums: Sequence[Array], shares: Sequence[Array]) -> Float[Array, "11 11"]:
+def _contract(sums: Sequence[list[Array]], shares: Sequence[Array]) -> Float[Array, "11 11"]:
     """Return at least the upper triangle of Σ share · sᵢ sⱼ, over sums, components and nodes."""
     pairs = list(zip(shares, sums, strict=True))
     if not on_cpu():
-        return reduce(jnp.add, (jnp.einsum("cin,cjn->ij", share * s, s) for share, s in pairs))
+        joined = ((share, jnp.concatenate(each)) for share, each in pairs)
+        return reduce(jnp.add, (jnp.einsum("cin,cjn->ij", share * s, s) for share, s in joined))
     rows = []
     for first, last in pairwise(_BANDS):
         # Written out because on a CPU XLA's product is several times slower for so thin a shape.
         products = sum(
-            share * sum(s[c, first:last, None] * s[c, first:] for c in range(6))
-            for share, s in pairs
+            share * sum(s[c, first:last, None] * s[c, first:] for s in each for c in range(2))
+            for share, each in pairs
         )
         rows.append(jnp.pad(keep(products) @ np.ones(len(shares[0])), ((0, 0), (first, 0))))
     return jnp.concatenate(rows)
@@ -131,7 +136,7 @@ def _overlaps(p: Prepared, instrument: Instrument, panels: Array) -> Float[Array
     at = signal.sampling(quadrature.nodes(p.plan, panels, instrument.modes), p.view, instrument)
     parts, time = derivatives(p, at)
     weights = interference.coherence(time, at.reach)
-    sums = interference.sums(lambda mode: parts[:, :, mode], weights)
+    sums = interference.sums(lambda mode: [pair[:, :, mode] for pair in parts], weights)
     return _contract(sums, interference.shares(weights))
 
 

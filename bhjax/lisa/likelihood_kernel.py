@@ -56,14 +56,15 @@ def _value(row: tuple[Any, Array], injection: Injection, index: Array) -> Array:
 
 def _value_and_gradient(row: tuple[Any, Array], injection: Injection, index: Array) -> Array:
     prepared, data = row[0], _block(injection, index)
-    rates = fisher_kernel.derivatives(prepared, data.at)[0]
+    rates = [each for pair in fisher_kernel.derivatives(prepared, data.at)[0] for each in pair]
     views = (prepared.view, injection.view)
-    strain = -rates[:, ROWS[PARAMETERS.index("ln_distance")]].reshape(data.strain.shape)
+    distance = ROWS[PARAMETERS.index("ln_distance")]
+    strain = -jnp.stack([each[distance] for each in rates]).reshape(data.strain.shape)
     value, pull = _residual(_shifted(strain, *views, data.at), data)
     # Shifting one array back costs less than shifting eleven derivatives forward.
     pull = _shifted(pull, *views, data.at, sense=-1)
-    pairs = zip(rates.reshape(6, 11, -1), pull.reshape(6, -1), strict=True)
-    return jnp.append(reduce(jnp.add, (a @ b for a, b in pairs))[ROWS], value)
+    pairs = zip(rates, pull.reshape(6, -1), strict=True)
+    return jnp.append(reduce(jnp.add, (a.reshape(11, -1) @ b for a, b in pairs))[ROWS], value)
 
 
 def _stages(prepare: Callable, step: Callable, shape: tuple[int, ...] = ()) -> tuple:

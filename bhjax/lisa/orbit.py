@@ -71,3 +71,19 @@ def geometry(frame: Float[Array, "3 3"], time: Array) -> tuple[Array, Axes]:
 
     centre = ASTRONOMICAL_UNIT * (frame[0, 0] * cos + frame[0, 1] * sin)
     return centre, Axes(*map(in_plane, frame))
+
+
+def drift(frame: Float[Array, "3 3"], time: Array) -> tuple[Array, ...]:
+    """Return the orbit's effect in a second, as the motion of the source that would mimic it.
+
+    That is radians east, north and in polarization, and what then remains of k · centre, in metres.
+    The triangle is rigid, and turns once a year about an axis 60° from the ecliptic pole.
+    """
+    rate = 2 * np.pi / YEAR
+    cos, sin = cos_sin(rate * time)
+    outward = [x * cos + y * sin for x, y, _ in frame]
+    twist, north, east = (
+        -rate * (3**0.5 * out + z) / 2 for out, z in zip(outward, frame[:, 2], strict=True)
+    )
+    ahead = rate * (frame[0, 1] * cos - frame[0, 0] * sin)
+    return east, north, twist, ASTRONOMICAL_UNIT * (ahead - east * outward[1] + north * outward[2])

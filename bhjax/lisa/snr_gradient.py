@@ -94,7 +94,7 @@ def _slopes(
         return jax.jvp(partial(received, frame, time), (at.frequency,), along)
 
     # Nested, so that the response is found once. Nothing uses the mixed derivative.
-    frame_rates = p.frame_rates[: 3 if turning else 1]
+    frame_rates = jnp.concatenate([np.zeros((1, 3, 3)), p.frame_rates])[: 3 if turning else 1]
     ((links, unit), (_, retuned)), ((_, moved), _) = push(
         with_slope, (p.view.frame, p.view.merger_time), (frame_rates, np.eye(len(frame_rates))[0])
     )
