@@ -28,8 +28,8 @@ _COMMANDS = (
     Command("fisher {d}/binaries_{n}.csv -o {d}/out.csv", "binaries", (1, 1000), [MILLION]),
     Command("horizon --orientations {n} -o {d}/horizon", "orientations", [16], [256]),
     Command("detect {d}/mergers_{n}.csv -o {d}/detect", "rows", [1000], [MILLION]),
-    Command("forecast --events {n} --draws 1000 -o {d}/mock_{n}", "events", [1], [1000, 10**5]),
-    Command("infer {d}/mock_{n} --draws 1000 -o {d}/infer", "events", [1], [1000, 10**5]),
+    Command("forecast --events {n} --draws 1000 -o {d}/mock_{n}", "events", [1], [1000, 10**4]),
+    Command("infer {d}/mock_{n} --draws 1000 -o {d}/infer", "events", [1], [1000, 10**4]),
     Command(
         f"study calibration {_PAIR} --events 20 --mocks {{n}} -o {{d}}/s", "mocks", [10], [1000]
     ),

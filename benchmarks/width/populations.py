@@ -20,7 +20,7 @@ from bhjax.cosmology import PLANCK18
 from bhjax.population import HEAVY_SEEDS, LIGHT_SEEDS, Catalogue
 
 _SHAPES, _HALVES = (LIGHT_SEEDS, HEAVY_SEEDS), np.array([0.5, 0.5])
-_EVENTS, _MOST = (1, 1000), [100_000]
+_EVENTS, _MOST = (1, 1000), [10_000]
 _turn = counter(1)
 
 
