@@ -115,21 +115,6 @@ def _cos_sin_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Any, An
 
 
 @jax.custom_jvp
-def sinc(x: Array) -> Array:
-    """Return sin(x) / x."""
-    return keep(jnp.where(jnp.abs(x) < 1e-5, 1.0, _wave(x, 0.25) / x))
-
-
-@sinc.defjvp
-def _sinc_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
-    (x,) = primals
-    value, small = sinc(x), jnp.abs(x) < 1e-2
-    exact = (_wave(x, 0.0) - value) / jnp.where(small, 1.0, x)
-    slope = jnp.where(small, x * (x * x * (1 / 30) - 1 / 3), exact)
-    return value, keep(slope) * tangents[0]
-
-
-@jax.custom_jvp
 def reciprocal(x: Array) -> Array:
     """Return 1/x, whose derivatives then need no more divisions."""
     return 1 / x

@@ -29,16 +29,6 @@ def test_exp_is_accurate_relative_to_itself():
     np.testing.assert_allclose(jax.vmap(jax.grad(elementary.exp))(x), np.exp(x), rtol=1e-12)
 
 
-def test_sinc_and_its_slope_match_spherical_bessel_functions():
-    from scipy.special import spherical_jn
-
-    np.testing.assert_allclose(jax.jit(elementary.sinc)(WIDE), np.sinc(WIDE / np.pi), atol=1e-10)
-    x = np.abs(WIDE)
-    np.testing.assert_allclose(
-        jax.vmap(jax.grad(elementary.sinc))(x), -spherical_jn(1, x), atol=1e-8
-    )
-
-
 @pytest.mark.parametrize("length", [2, 5, 12])
 def test_a_polynomial_with_one_slope_matches_numpy(length):
     coefficients, x = RNG.normal(size=length), 0.7
