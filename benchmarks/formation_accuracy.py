@@ -50,7 +50,7 @@ def describe(channel: population.Catalogue) -> None:
     """Print rates in all and above SNR 10 and 20, and medians."""
     survey = population.Survey(lisa.Detector(), noise="none")
     selection = population.select(channel, survey)
-    rates = [channel.rate * selection.weights @ (selection.snr > cut) for cut in (10, 20)]
+    rates = [channel.rate * selection.all_weights @ (selection.snr > cut) for cut in (10, 20)]
     features = channel.mergers.features()
     medians = (
         np.quantile(features[name], 0.5, weights=channel.rates, method="inverted_cdf")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bhjax import lisa
+from bhjax.constants import YEAR
 from bhjax.tables import Table
 
 
@@ -29,6 +30,18 @@ def random_binaries(count: int, seed: int, *, wide: bool = False) -> lisa.Binari
         redshift=rng.uniform(0.5, 15, count),
         seed=seed,
     )
+
+
+def around_mission(binaries: lisa.Binaries, years: float, seed: int) -> lisa.Binaries:
+    """Return the binaries with a tenth merging soon after the start, and 30% after the end.
+
+    Those are from a day to a year after the start, and from a day to a century after the end.
+    """
+    kind, place = np.random.default_rng(seed).random((2, len(binaries)))
+    early = 365.0 ** (place - 1)
+    late = years + 36500.0**place / 365
+    times = np.select([kind < 0.1, kind < 0.4], [early, late], years * place)
+    return binaries.replace(merger_time=times * YEAR)
 
 
 def random_galaxies(count: int, seed: int) -> Table:

@@ -81,6 +81,7 @@ COLUMNS = {
 }
 UNITS = {name: column.unit for name, column in COLUMNS.items()}
 LARGEST_MASS_RATIO = 1e9
+MISSION_YEARS = 4.0  # by default
 EXTRINSIC = Parameters._fields[5:]
 _LIMITS = np.array([COLUMNS[name][1:3] for name in Parameters._fields]).T
 # Takes the place of a bad row in a kernel, where a NaN would spoil every shared gradient.
@@ -182,20 +183,24 @@ class Binaries(Tabular):
     Give, by keyword, ``mass_1_source`` and ``mass_2_source`` or ``mass_1_detector`` and
     ``mass_2_detector`` (M☉); ``redshift`` or ``luminosity_distance`` (Mpc); ``chi_1`` and
     ``chi_2``. Any of ``inclination``, ``phase``, ``ecliptic_longitude``, ``ecliptic_latitude``,
-    ``polarization`` (radians) and ``merger_time`` (seconds) that is absent is drawn from ``seed``,
-    the time within ``years``. Scalars are repeated. A row out of range gets a ``status``.
+    ``polarization`` (radians) and ``merger_time`` (seconds) that is absent is drawn from ``seed``.
+    Drawn times are spread over the mission of whichever detector observes the binaries, or over
+    ``years`` if that is given. Scalars are repeated. A row out of range gets a ``status``.
     """
 
     parameters: Parameters
     cosmology: Cosmology | None  # lost if it is being traced when the binaries cross a jit
+    follows_mission: bool  # the merger times were drawn, and stretch to fit a detector's years
     _table: Table | None = None
 
     def __init__(
-        self, *, cosmology: Cosmology = PLANCK18, seed: int = 0, years: Any = 4.0, **columns: Any
+        self, *, cosmology: Cosmology = PLANCK18, seed: int = 0, years: Any = None, **columns: Any
     ) -> None:
         require_columns(columns, "Binaries")
         if unknown := [name for name in columns if name not in COLUMNS]:
             raise InputError(f"Binaries: {', '.join(unknown)} is not one of {', '.join(COLUMNS)}")
+        self.follows_mission = years is None and "merger_time" not in columns
+        years = MISSION_YEARS if years is None else years
         require_within("years", years, 1e-6, 100)
         columns = as_columns(columns, UNITS, "Binaries")
         if absent := [name for name in EXTRINSIC if name not in columns]:
@@ -210,13 +215,14 @@ class Binaries(Tabular):
     def tree_flatten_with_keys(self) -> tuple[list[Any], Any]:
         keyed = [(jax.tree_util.GetAttrKey(k), v) for k, v in self.parameters._asdict().items()]
         if self.cosmology is None or is_traced(self.cosmology):
-            return keyed, None
-        return keyed, Cosmology(**self.cosmology.settings())
+            return keyed, (None, self.follows_mission)
+        return keyed, (Cosmology(**self.cosmology.settings()), self.follows_mission)
 
     @classmethod
-    def tree_unflatten(cls, cosmology: Cosmology | None, leaves: Any) -> "Binaries":
+    def tree_unflatten(cls, fixed: tuple[Cosmology | None, bool], leaves: Any) -> "Binaries":
         binaries = object.__new__(cls)
-        binaries.parameters, binaries.cosmology = Parameters(*leaves), cosmology
+        binaries.parameters = Parameters(*leaves)
+        binaries.cosmology, binaries.follows_mission = fixed
         return binaries
 
     def __getattr__(self, name: str) -> Any:
@@ -230,7 +236,7 @@ class Binaries(Tabular):
     def __getitem__(self, rows: Any) -> "Binaries":
         xp = namespace(self.parameters, rows)
         chosen = [xp.asarray(column)[rows].reshape(-1) for column in self.parameters]
-        return self.tree_unflatten(self.cosmology, chosen)
+        return self.tree_unflatten((self.cosmology, self.follows_mission), chosen)
 
     def __repr__(self) -> str:
         concrete = all(isinstance(column, np.ndarray) for column in self.parameters)
@@ -238,7 +244,21 @@ class Binaries(Tabular):
 
     def replace(self, **columns: Any) -> "Binaries":
         """Return the binaries with other values in some detector-frame columns."""
-        return Binaries(cosmology=self.known_cosmology(), **self.parameters._asdict() | columns)
+        changed = Binaries(cosmology=self.known_cosmology(), **self.parameters._asdict() | columns)
+        changed.follows_mission = self.follows_mission and "merger_time" not in columns
+        return changed
+
+    def during(self, years: Any) -> "Binaries":
+        """Return the binaries as a mission of this length meets them: drawn times span it."""
+        if not self.follows_mission:
+            return self
+        merger_time = self.merger_time * (years / MISSION_YEARS)
+        parameters = self.parameters._replace(merger_time=merger_time)
+        placed = self.tree_unflatten((self.cosmology, False), parameters)
+        if self._table is not None and not is_traced(merger_time):
+            columns = self._table.columns | {"merger_time": np.asarray(merger_time)}
+            placed._table = replace(self._table, columns=columns)
+        return placed
 
     def known_cosmology(self) -> Cosmology:
         """Return the cosmology that links the two frames."""
@@ -308,12 +328,13 @@ def read_binaries(
     columns: Columns = None,
     cosmology: Cosmology | None = None,
     seed: int = 0,
-    years: float = 4.0,
+    years: float | None = None,
 ) -> Binaries:
     """Read a file, dict, DataFrame or astropy table with the columns of ``Binaries``.
 
     Its other columns are kept. ``columns`` maps our names to the table's: ``{"redshift": "z"}``.
-    The cosmology defaults to any that the file records, or else Planck 2018.
+    The cosmology defaults to any that the file records, or else Planck 2018. Absent angles and
+    times are drawn from ``seed``, as ``Binaries`` draws them for ``years``.
     """
     table = read_table(file, UNITS, columns)
     cosmology = cosmology or Cosmology.recorded(table.settings)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bhjax import bundled, emulator, galaxies, lisa, population, reionization
-from bhjax.storage import PathLike, staged, write_json
+from bhjax.folders import result_folder
+from bhjax.storage import PathLike, write_json
 from bhjax.tables import Table
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ class Demo:
 
     def save(self, folder: PathLike, *, inputs: Sequence[PathLike] = ()) -> None:
         """Write ``summary.json``, and each line's files in ``mergers`` and ``faint``."""
-        with staged(folder, inputs) as scratch:
+        with result_folder(folder, inputs) as scratch:
             self.posterior.save(scratch / "mergers")
             self.history.save(faint := scratch / "faint")
             self.model.save(faint / "model.h5")

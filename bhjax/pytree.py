@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from copy import copy
 from dataclasses import field, fields
 from functools import lru_cache, wraps
 from typing import Any, TypeVar
@@ -51,7 +52,10 @@ def pytree(cls: type[T]) -> type[T]:
 
 
 def remembered(function: Callable[..., T]) -> Callable[..., T]:
-    """Keep a function's last results, by the contents of its concrete pytree arguments."""
+    """Keep a function's last results, by the contents of its concrete pytree arguments.
+
+    Each caller gets its own copy of the arrays, which it is free to change.
+    """
 
     @lru_cache(maxsize=16)
     def look_up(_structure: Any, _digest: bytes) -> list[T]:
@@ -66,6 +70,6 @@ def remembered(function: Callable[..., T]) -> Callable[..., T]:
         found = look_up(structure, digest.digest())
         if not found:
             found.append(function(*arguments))
-        return found[0]
+        return jax.tree.map(copy, found[0])
 
     return call

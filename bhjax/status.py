@@ -22,6 +22,8 @@ class Status(IntFlag):
     INVALID_FEATURE = 128
     EXTRAPOLATED = 256  # some feature is outside what the emulator was trained on
     FEW_PARTICLES = 512  # some features of the galaxy are missing for that reason
+    OUTSIDE_MISSION = 1024  # the merger is not within the data; what is heard of the binary counts
+    UNCALIBRATED = 2048  # the mass ratio is beyond those that the waveform was fitted to
 
 
 # Facts about a row that no later command can work out again, and so must pass on.

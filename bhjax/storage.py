@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 from bhjax import __version__
 from bhjax.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 PathLike = str | os.PathLike[str]
 keep_files = True  # of a command's several processes, only the first keeps what it writes
@@ -34,9 +34,21 @@ def check_output(path: PathLike, *, folder: bool = False, inputs: Iterable[PathL
         raise InputError(f"{path}: the output would replace an input; choose another name")
 
 
+def files_in(folder: Path) -> list[Path]:
+    """Return the files in a folder and in those below it, in order."""
+    return [each for each in sorted(folder.rglob("*")) if each.is_file()]
+
+
 @contextmanager
-def staged(folder: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
-    """Yield a scratch folder, whose files move into ``folder`` only once all are written."""
+def staged(
+    folder: PathLike,
+    inputs: Iterable[PathLike] = (),
+    make_room: Callable[[Path], None] | None = None,
+) -> Iterator[Path]:
+    """Yield a scratch folder, whose files move into ``folder`` only once all are written.
+
+    ``make_room`` is called with the scratch folder just before they move.
+    """
     folder, inputs = Path(folder), list(inputs)
     check_output(folder, folder=True)
     folder.mkdir(parents=True, exist_ok=True)
@@ -44,13 +56,14 @@ def staged(folder: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
         yield Path(scratch)
         if not keep_files:
             return
-        written = (each for each in sorted(Path(scratch).rglob("*")) if each.is_file())
-        moves = {file: folder / file.relative_to(scratch) for file in written}
+        moves = {file: folder / file.relative_to(scratch) for file in files_in(Path(scratch))}
         for file, place in moves.items():
             check_output(place, inputs=inputs)
             with file.open("r+b") as stream:
                 os.fsync(stream)  # some file systems report a full disk no sooner
             place.parent.mkdir(parents=True, exist_ok=True)
+        if make_room is not None:
+            make_room(Path(scratch))
         for file, place in moves.items():
             file.replace(place)
 

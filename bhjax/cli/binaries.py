@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -23,33 +23,31 @@ def _read(
     cosmology: str | None,
     seed: int,
     noise_curve: Path | None,
-    confusion: bool,
-    published_phases: bool,
-    years: float,
-    resolution: int,
+    **settings: Any,
 ) -> tuple["Binaries", "Detector"]:
     options.start(output, options.files(file, noise_curve))
     from bhjax import lisa, tables
 
     tables.check_table_name(output)
-    warnings.filterwarnings("ignore", "NaN for binaries")  # the report counts them
+    warnings.filterwarnings("ignore", "NaN for binaries|A merger_time of 0")  # the report has them
     universe = options.cosmology(cosmology)
     with options.shared_columns(column) as names:
+        detector = options.detector(noise_curve, names, **settings)
         binaries = lisa.read_binaries(
-            file, columns=names, cosmology=universe, seed=seed, years=years
-        )
-        detector = options.detector(
-            noise_curve, confusion, published_phases, years, names, resolution
+            file, columns=names, cosmology=universe, seed=seed, years=detector.years
         )
     return binaries, detector
 
 
-def _report(table: "Table", output: Path) -> None:
+def _report(table: "Table", binaries: "Binaries", detector: "Detector", output: Path) -> None:
+    from bhjax.lisa.signal_to_noise import start_note
     from bhjax.status import describe
 
     table.save(output)
     loud = (table["snr"] > 10).sum()
     print(f"Wrote {output}: {describe(table['status'])}; {loud:,} above SNR 10")
+    if note := start_note(binaries, detector):
+        print(note)
     for row in (~(table["snr"] >= 0)).nonzero()[0][:5]:
         print(f"{table.place(row)}: {table['status_name'][row]}")
 
@@ -58,6 +56,8 @@ def snr(
     file: File,
     output: options.Table,
     years: options.Years = 4.0,
+    last_year: options.LastYear = False,
+    before_merger: options.BeforeMerger = 0.0,
     confusion: options.Confusion = True,
     published_phases: options.PublishedPhases = False,
     noise_curve: options.NoiseCurve = None,
@@ -67,19 +67,25 @@ def snr(
     seed: options.Seed = 0,
 ) -> None:
     """Add the signal-to-noise ratio to each binary of a table."""
-    instrument = noise_curve, confusion, published_phases, years, resolution
-    binaries, detector = _read(file, output, column, cosmology, seed, *instrument)
+    window = {"years": years, "last_year": last_year, "before_merger": before_merger}
+    model = {"confusion": confusion, "published_phases": published_phases, "resolution": resolution}
+    binaries, detector = _read(
+        file, output, column, cosmology, seed, noise_curve, **window, **model
+    )
     from bhjax import lisa
 
-    _report(lisa.snr_table(binaries, detector), output)
+    _report(lisa.snr_table(binaries, detector), binaries, detector, output)
 
 
 def fisher(
     file: File,
     output: options.Table,
     prior: Annotated[bool, Option(help="Add weak priors from the physical ranges.")] = True,
+    bounds: Annotated[bool, Option(help="With priors, keep to q >= 1 and |chi| <= 1.")] = True,
     lensing: Annotated[bool, Option(help="Add lensing to the source-frame errors.")] = True,
     years: options.Years = 4.0,
+    last_year: options.LastYear = False,
+    before_merger: options.BeforeMerger = 0.0,
     confusion: options.Confusion = True,
     published_phases: options.PublishedPhases = False,
     noise_curve: options.NoiseCurve = None,
@@ -89,8 +95,12 @@ def fisher(
     seed: options.Seed = 0,
 ) -> None:
     """Add the signal-to-noise ratio and Fisher errors to each binary of a table."""
-    instrument = noise_curve, confusion, published_phases, years, resolution
-    binaries, detector = _read(file, output, column, cosmology, seed, *instrument)
+    window = {"years": years, "last_year": last_year, "before_merger": before_merger}
+    model = {"confusion": confusion, "published_phases": published_phases, "resolution": resolution}
+    binaries, detector = _read(
+        file, output, column, cosmology, seed, noise_curve, **window, **model
+    )
     from bhjax import lisa
 
-    _report(lisa.fisher(binaries, detector, prior=prior, lensing=lensing).table(), output)
+    errors = lisa.fisher(binaries, detector, prior=prior, bounds=bounds, lensing=lensing)
+    _report(errors.table(), binaries, detector, output)

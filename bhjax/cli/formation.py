@@ -73,11 +73,14 @@ def demo(
     output: options.Folder,
     confusion: options.Confusion = True,
     published_phases: options.PublishedPhases = False,
+    last_year: options.LastYear = False,
     seed: options.Seed = 0,
 ) -> None:
     """Run both lines on the bundled populations: a LISA forecast, and faint black holes."""
     options.start(output, [], folder=True)
-    from bhjax import demonstration
+    from bhjax import demonstration, lisa
 
-    detector = options.detector(None, confusion, published_phases, 4.0)
+    detector = lisa.Detector(
+        confusion=confusion, published_phases=published_phases, last_year=last_year
+    )
     options.report(demonstration.demo(detector, seed=seed), output, [])

@@ -24,6 +24,8 @@ def horizon(
     threshold: options.Threshold = 10.0,
     orientations: Annotated[int, Option(help="In the average; a power of two.")] = 256,
     years: options.Years = 4.0,
+    last_year: options.LastYear = False,
+    before_merger: options.BeforeMerger = 0.0,
     confusion: options.Confusion = True,
     published_phases: options.PublishedPhases = False,
     noise_curve: options.NoiseCurve = None,
@@ -40,7 +42,15 @@ def horizon(
     universe = options.cosmology(cosmology)
     with options.shared_columns(column) as names:
         channels = read_channels(catalogues, universe, volume, names, variant, "fiducial")
-        detector = options.detector(noise_curve, confusion, published_phases, years, names)
+        detector = options.detector(
+            noise_curve,
+            names,
+            confusion=confusion,
+            published_phases=published_phases,
+            years=years,
+            last_year=last_year,
+            before_merger=before_merger,
+        )
     grid = lisa.snr_grid(
         detector,
         q=q,

@@ -61,7 +61,11 @@ def forecast(
     ] = None,
     variant: Variant = None,
     years: options.Years = 4.0,
-    events: Annotated[int | None, Option(help="Observe until this many are detected.")] = None,
+    last_year: options.LastYear = False,
+    before_merger: options.BeforeMerger = 0.0,
+    events: Annotated[
+        int | None, Option(help="Scale the rate so that this many are detected.")
+    ] = None,
     noise: options.Noise = "lensing",
     recipe: options.Recipe = "default",
     threshold: options.Threshold = 10.0,
@@ -85,7 +89,15 @@ def forecast(
     universe = options.cosmology(cosmology)
     with options.shared_columns(column) as names:
         channels = read_channels(catalogues, universe, volume, names, variant, "fiducial")
-        detector = options.detector(noise_curve, confusion, published_phases, years, names)
+        detector = options.detector(
+            noise_curve,
+            names,
+            confusion=confusion,
+            published_phases=published_phases,
+            years=years,
+            last_year=last_year,
+            before_merger=before_merger,
+        )
     survey = population.Survey(detector, threshold=threshold, noise=noise, recipe=recipe)
     weights = options.numbers("alpha", alpha) or [1 / len(channels)] * len(channels)
     posterior = population.forecast(
@@ -148,6 +160,8 @@ def infer(
     years: Annotated[
         float | None, Option(help="Of the mission; for samples, 4 by default.")
     ] = None,
+    last_year: Annotated[bool | None, options.LAST_YEAR] = None,
+    before_merger: Annotated[float | None, options.BEFORE_MERGER] = None,
     threshold: Annotated[float | None, Option(help="In SNR; for samples, 10 by default.")] = None,
     noise: Annotated[str | None, Option(help="none, detector or lensing (the default).")] = None,
     confusion: Annotated[bool | None, Option(help="By default, with confusion noise.")] = None,
@@ -164,7 +178,10 @@ def infer(
     column: options.Column = None,
     seed: options.Seed = 0,
 ) -> None:
-    """Infer the mixture of channels from events. Mock events carry their survey."""
+    """Infer the mixture of channels from events, or check them against one channel.
+
+    Mock events carry their survey.
+    """
     options.start(output, [], folder=True)
     from bhjax import population
     from bhjax.population.builtin import channels_for
@@ -172,6 +189,8 @@ def infer(
 
     survey: dict[str, Any] = {"years": years, "threshold": threshold, "noise": noise}
     survey |= {
+        "last_year": last_year,
+        "before_merger": before_merger,
         "confusion": confusion,
         "published_phases": published_phases,
         "noise_curve": noise_curve,
@@ -214,6 +233,8 @@ def study(
     mocks: Annotated[int, Option(help="For each number of events.")] = 500,
     events: Annotated[str | None, Option(metavar="N,N,...", help="In a mock.")] = None,
     years: options.Years = 4.0,
+    last_year: options.LastYear = False,
+    before_merger: options.BeforeMerger = 0.0,
     noise: options.Noise = "lensing",
     recipe: options.Recipe = "default",
     threshold: options.Threshold = 10.0,
@@ -234,7 +255,15 @@ def study(
         default = "fiducial" if universe else None
         channels = read_channels(catalogues, universe, volume, names, variant, default)
         true_pair = read_channels(others, universe, volume, names)
-        detector = options.detector(noise_curve, confusion, published_phases, years, names)
+        detector = options.detector(
+            noise_curve,
+            names,
+            confusion=confusion,
+            published_phases=published_phases,
+            years=years,
+            last_year=last_year,
+            before_merger=before_merger,
+        )
     found = population.study(
         name,
         channels or None,
@@ -251,6 +280,8 @@ def detect(
     catalogue: Annotated[Path, Argument(help="A merger catalogue.")],
     output: options.Folder,
     years: options.Years = 4.0,
+    last_year: options.LastYear = False,
+    before_merger: options.BeforeMerger = 0.0,
     noise: options.Noise = "lensing",
     confusion: options.Confusion = True,
     published_phases: options.PublishedPhases = False,
@@ -266,6 +297,14 @@ def detect(
 
     with options.shared_columns(column) as names:
         (channel,) = read_channels([catalogue], options.cosmology(cosmology), volume, names)
-        detector = options.detector(noise_curve, confusion, published_phases, years, names)
+        detector = options.detector(
+            noise_curve,
+            names,
+            confusion=confusion,
+            published_phases=published_phases,
+            years=years,
+            last_year=last_year,
+            before_merger=before_merger,
+        )
     census = population.detect(channel, population.Survey(detector, noise=noise), seed=seed)
     options.report(census, output, options.files(catalogue, noise_curve))

@@ -28,7 +28,13 @@ Column = Annotated[
     ),
 ]
 Seed = Annotated[int, Option(help="Of every random draw.")]
-Years = Annotated[float, Option(help="The length of the mission; it sets the confusion noise.")]
+Years = Annotated[float, Option(help="The length of the data; it also sets the confusion noise.")]
+LAST_YEAR = Option(
+    "--last-year", help="Hear the last year before each merger, as Toubiana et al. did."
+)
+LastYear = Annotated[bool, LAST_YEAR]
+BEFORE_MERGER = Option(metavar="SECONDS", help="Stop listening so long before each merger.")
+BeforeMerger = Annotated[float, BEFORE_MERGER]
 Confusion = Annotated[bool, Option(help="Add the noise of unresolved Galactic binaries.")]
 PublishedPhases = Annotated[
     bool, Option("--published-phases", help="Use the mode phases of LAL, lisabeta and bbhx.")
@@ -47,7 +53,12 @@ Volume = Annotated[
     float | None, Option(help="The comoving volume in Mpc^3 of tables without weights.")
 ]
 Noise = Annotated[str, Option(help="none, detector, or lensing (detector noise and lensing).")]
-Recipe = Annotated[str, Option(help="default, or paper to scatter events as Toubiana et al. did.")]
+Recipe = Annotated[
+    str,
+    Option(
+        help="default, or paper to scatter events as Toubiana et al. did; it implies --last-year."
+    ),
+]
 Threshold = Annotated[float, Option(help="The SNR above which a merger is detected.")]
 Draws = Annotated[int, Option(min=20, max=2_500_000, help="NUTS draws in each of four chains.")]
 Occupation = Annotated[float, Option(help="The share of galaxies with a black hole.")]
@@ -115,24 +126,12 @@ def cosmology(text: str | None) -> "Universe | None":
     return None if text is None else Cosmology.parse(text)
 
 
-def detector(
-    noise_curve: Path | None,
-    confusion: bool,
-    published_phases: bool,
-    years: float,
-    names: "Columns" = None,
-    resolution: int = 1,
-) -> "Detector":
-    """Return the detector that the options describe."""
+def detector(noise_curve: Path | None, names: "Columns", **settings: Any) -> "Detector":
+    """Return the detector that has these settings, and the noise curve in any file."""
     from bhjax import lisa
 
-    return lisa.Detector(
-        noise_curve=lisa.read_noise_curve(noise_curve, columns=names) if noise_curve else None,
-        confusion=confusion,
-        published_phases=published_phases,
-        years=years,
-        resolution=resolution,
-    )
+    curve = lisa.read_noise_curve(noise_curve, columns=names) if noise_curve else None
+    return lisa.Detector(noise_curve=curve, **settings)
 
 
 def report(result: Any, output: Path, inputs: list[Path]) -> None:

@@ -164,7 +164,8 @@ def synthetic_box(
             f"such a box needs {needed:,.0f} GiB of memory; there is {memory_gib():.0f}"
         )
     storage.check_output(output, folder=True)
-    for path in Path(output).glob("*_000.*.hdf5"):
+    earlier = list(Path(output).glob("*_000.*.hdf5"))
+    for path in earlier:
         with storage.open_hdf5(path) as file:
             if "Header" not in file or file["Header"].attrs.get("SimulationName") != "synthetic":
                 raise InputError(f"{path}: a real simulation is here; choose another folder")
@@ -184,7 +185,13 @@ def synthetic_box(
         "UnitVelocity_in_cm_per_s": 1e5,
     }
     truth = _truth(box.galaxies)
-    with storage.staged(output) as scratch:
+
+    def remove_earlier(_: Path) -> None:
+        """An earlier box may have had more chunks, which would be read as this one's."""
+        for path in earlier:
+            path.unlink()
+
+    with storage.staged(output, make_room=remove_earlier) as scratch:
         _write_catalogue(scratch, box, header, chunks)
         _write_snapshot(scratch, box, header, chunks)
         truth.save(scratch / "truth.csv")

@@ -13,16 +13,17 @@ from scipy.integrate import cumulative_trapezoid
 
 from bhjax import bundled, population
 from bhjax.errors import InputError
+from bhjax.folders import result_folder
 from bhjax.joint.light import LightData, light_data
 from bhjax.joint.model import NUISANCE, models_with
 from bhjax.population.builtin import bundled_variant, channels_for
 from bhjax.population.channels import shared_cosmology
-from bhjax.population.events import listed
+from bhjax.population.events import listed, uncalibrated_in_words
 from bhjax.population.posterior import interval
 from bhjax.population.sampling import Chains, converged, run_nuts
 from bhjax.randomness import stream
 from bhjax.results import Tabular
-from bhjax.storage import PathLike, staged, write_json
+from bhjax.storage import PathLike, write_json
 from bhjax.tables import Table
 
 if TYPE_CHECKING:
@@ -133,6 +134,7 @@ class JointPosterior(Tabular):
                     for label, key in rows.items()
                 ),
                 f"The better messenger's interval is {summary['gain']:.2f} times the joint one",
+                uncalibrated_in_words(summary["uncalibrated_share"]),
             ]
         )
 
@@ -152,7 +154,7 @@ class JointPosterior(Tabular):
 
     def save(self, folder: PathLike, *, inputs: Sequence[PathLike] = ()) -> None:
         """Write ``summary.json``, the draws and the figure, never over ``inputs``."""
-        with staged(folder, inputs) as scratch:
+        with result_folder(folder, inputs) as scratch:
             write_json(scratch / "summary.json", self.summary())
             self.table().save(scratch / "samples.csv")
             Table(self.light.columns()).save(scratch / "samples_light.csv")

@@ -91,7 +91,9 @@ def predict(
     angles = max(_INJECTIONS // len(painted), 1) if angles is None else angles
     require_within("angles", angles, 1, 1e6)
     binaries = Binaries(cosmology=painted.cosmology, **painted.mergers._asdict())
-    chance = population.detection_probability(binaries, survey, draws=angles, seed=seed)
+    chance = population.detection_probability(
+        binaries, survey, latecomers=True, draws=angles, seed=seed
+    )
     tau, noise = None, Noise(seed)
     if lit:
         tables = [_shining(model, *each, assumed, noise) for each in lit]

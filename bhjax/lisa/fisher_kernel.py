@@ -74,7 +74,7 @@ def prepare(binary: Parameters, instrument: Instrument) -> Prepared:
         view,
         frame_rates(view.frame),
         push(response.pattern, angles, tuple(np.eye(2)))[1],
-        signal.plan(here, instrument, FOR_FISHER),
+        signal.plan(here, binary.merger_time, instrument, FOR_FISHER),
     )
 
 

@@ -14,7 +14,7 @@ from bhjax.binaries import Binaries, chirp_mass
 from bhjax.lisa import fisher_kernel, uncertainty
 from bhjax.lisa.detector import Detector
 from bhjax.lisa.lensing import lensing_error
-from bhjax.lisa.signal_to_noise import band_status, run_kernel
+from bhjax.lisa.signal_to_noise import observed_status, run_kernel
 from bhjax.pytree import pytree, static
 from bhjax.results import Tabular
 from bhjax.status import Status, describe
@@ -45,6 +45,7 @@ class Fisher(Tabular):
     detector: Detector
     prior: bool = static(True)
     lensing: bool = static(True)
+    bounds: bool = static(True)
 
     def __len__(self) -> int:
         return len(self.binaries)
@@ -72,13 +73,14 @@ class Fisher(Tabular):
 
     @property
     def covariance_root(self) -> Float[Array, "n 11 11"]:
-        """R, for which RᵀR is the covariance, and a row of unit normals times R a draw from it."""
+        """R, for which RᵀR is the covariance. Unit normals times R have that covariance."""
         return self._each(uncertainty.covariance_root)
 
     @property
     def covariance(self) -> Float[Array, "n 11 11"]:
-        """The inverse of the matrix, with the weak priors unless ``prior`` is false."""
-        return self._each(uncertainty.covariance)
+        """The covariance under the priors and bounds; without priors, the matrix's inverse."""
+        root = self.covariance_root
+        return root.swapaxes(-1, -2) @ root
 
     @property
     def errors(self) -> dict[str, Float[Array, " n"]]:
@@ -106,7 +108,7 @@ class Fisher(Tabular):
         """Each row's flags."""
         singular = self._inverted[2].reshape(self.snr.shape) & (self.snr > 0)
         flag = namespace(singular).where(singular, int(Status.SINGULAR), 0)
-        return band_status(self.binaries, self.snr) | flag
+        return observed_status(self.binaries, self.detector, self.snr) | flag
 
     def table(self) -> Table:
         """Return the rows, in order, with ``snr``, the errors and ``status``."""
@@ -121,6 +123,7 @@ class Fisher(Tabular):
             "detector": self.detector.settings(),
             "cosmology": binaries.known_cosmology().settings(),
             "prior": self.prior,
+            "bounds": self.prior and self.bounds,
             "lensing": self.lensing,
         }
         return given.with_results(results, self.status, settings, _UNITS)
@@ -131,9 +134,14 @@ class Fisher(Tabular):
 
         return plot.fisher_figure(self, row, parameters)
 
+    @property
+    def _priors(self) -> Any:
+        switches: Any = np.array([self.prior, self.prior and self.bounds])
+        return uncertainty.Priors(*switches)
+
     def _each(self, kernel: Stage) -> Any:
         *rows, valid = self._rows
-        return self.binaries.masked(map_rows([Grouped(kernel)], rows, np.bool_(self.prior)), valid)
+        return self.binaries.masked(map_rows([Grouped(kernel)], rows, self._priors), valid)
 
     @cached_property
     def _rows(self) -> tuple[Any, Any, Any]:
@@ -155,7 +163,7 @@ class Fisher(Tabular):
         row = uncertainty.Row(
             matrices, binary, redshift, slope, self.lensing * lensing_error(redshift)
         )
-        return map_rows([Grouped(uncertainty.errors)], row, np.bool_(self.prior), label="Errors")
+        return map_rows([Grouped(uncertainty.errors)], row, self._priors, label="Errors")
 
 
 def fisher(
@@ -163,13 +171,23 @@ def fisher(
     detector: Detector | None = None,
     *,
     prior: bool = True,
+    bounds: bool = True,
     lensing: bool = True,
 ) -> Fisher:
     """Return the Fisher matrices, with the band's edges held fixed in the derivatives.
 
-    ``prior`` adds to the covariance, for each parameter, a Gaussian as wide as its physical
-    range, which keeps unmeasured directions finite. A binary out of range gives NaN.
+    Γ_ij = (∂_i h | ∂_j h), over what is heard within the mission. A binary out of range gives NaN.
+
+    Args:
+        binaries: The sources.
+        detector: By default, LISA for four years with confusion noise.
+        prior: Let the errors and the covariance know each parameter's physical range, which keeps
+            unmeasured directions finite. Without it they come from the inverse of Γ alone.
+        bounds: With ``prior``, cut the Gaussian at q ≥ 1 and |χ| ≤ 1. Otherwise the spins have
+            Gaussian priors as wide as their range, like the other parameters.
+        lensing: Add weak lensing to the errors of the redshift and the source-frame masses.
     """
     detector = detector or Detector()
+    binaries = binaries.during(detector.years)
     matrices = run_kernel(fisher_kernel.STAGES, binaries, detector, "Fisher matrices", warn=True)
-    return Fisher(matrices, binaries, detector, bool(prior), bool(lensing))
+    return Fisher(matrices, binaries, detector, bool(prior), bool(lensing), bool(bounds))

@@ -10,12 +10,14 @@ from bhjax import __version__
 from bhjax.binaries import LARGEST_MASS_RATIO
 from bhjax.cosmology import PLANCK18, Cosmology
 from bhjax.errors import InputError, require_within
+from bhjax.folders import result_folder
 from bhjax.lisa.detector import Detector
 from bhjax.lisa.placement import ORIENTATIONS, Sources, isotropic
 from bhjax.lisa.reach import RUNG, check_search, search
 from bhjax.results import Tabular
-from bhjax.storage import PathLike, staged, write_json
+from bhjax.storage import PathLike, write_json
 from bhjax.tables import Table
+from bhjax.waveform.phenom_hm import uncalibrated
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,12 +63,15 @@ class SnrGrid(Tabular):
             "furthest_horizon": None if np.isinf(furthest) else float(furthest),
             "heard_at_max_redshift": bool(np.isinf(furthest)),
             "furthest_masses": masses[[0, -1]].tolist() if furthest else None,
+            "uncalibrated": bool(uncalibrated(self.settings["q"], 1.0)),
             **self.settings,
         }
 
     def __repr__(self) -> str:
         summary = self.summary()
         start = "q = {q:g}, spins {chi_1:g} and {chi_2:g}, averaged SNR {threshold:g}: "
+        if summary["uncalibrated"]:
+            start = "The waveform is uncalibrated at this mass ratio.\n" + start
         if summary["furthest_masses"] is None:
             return start.format(**summary) + "none of these masses is heard"
         masses = " to ".join(dict.fromkeys(f"{mass:.3g}" for mass in summary["furthest_masses"]))
@@ -88,7 +93,7 @@ class SnrGrid(Tabular):
         """Write ``summary.json``, ``horizon.csv``, ``snr.csv`` and ``horizon.png``."""
         figure = self.plot(catalogues, seed=self.settings["seed"])
         drawn = [{"name": each.name, "rate": float(each.rate)} for each in catalogues]
-        with staged(folder, inputs) as scratch:
+        with result_folder(folder, inputs) as scratch:
             write_json(scratch / "summary.json", self.summary() | {"channels": drawn})
             self.horizon_table().save(scratch / "horizon.csv")
             self.table().save(scratch / "snr.csv")

@@ -53,7 +53,7 @@ def strain_of(source: signal.Source, view: signal.Orientation, at: signal.Sampli
 def inject(binary: Parameters, instrument: Instrument) -> Injection:
     """Return the data of one binary, without noise."""
     source, view = template(binary, instrument)
-    plan = signal.plan(source, instrument, FOR_FISHER)
+    plan = signal.plan(source, binary.merger_time, instrument, FOR_FISHER)
 
     def block(panels: Array) -> Block:
         at = signal.sampling(quadrature.nodes(plan, panels, instrument.modes), view, instrument)

@@ -1,5 +1,6 @@
 """The likelihood of one injected binary, for samplers and optimizers."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -13,6 +14,7 @@ from bhjax.lisa import likelihood_kernel
 from bhjax.lisa.coordinates import from_fisher, to_fisher
 from bhjax.lisa.detector import Detector
 from bhjax.lisa.injection import Injection, inject, with_noise
+from bhjax.lisa.signal_to_noise import start_note
 from bhjax.lisa.uncertainty import PARAMETERS
 from bhjax.pytree import pytree, static
 from bhjax.randomness import stream
@@ -56,11 +58,14 @@ class Likelihood:
             raise InputError("make the Likelihood outside jit, grad and vmap, and call it inside")
         if binary.status.any():
             raise InputError(f"the binary is out of range: {describe(binary.status)}")
+        binary = binary.during(detector.years)
         row = jax.tree.map(lambda column: column[0], binary.kernel_rows()[0])
         with jax.core.eval_context():
             injection = jax.device_get(inject(row, detector.instrument()))
         if not injection.blocks.at.inverse_distance.any():
-            raise InputError("the binary never enters the detector's band")
+            raise InputError("the binary never enters the detector's band during the mission")
+        if note := start_note(binary, detector):
+            warnings.warn(note, stacklevel=2)
         if noise:
             injection = with_noise(injection, rng)
         vars(self).update(binary=binary, detector=detector, injection=injection)
@@ -83,10 +88,10 @@ class Likelihood:
         """
         if not isinstance(points, Binaries):
             columns = from_fisher(self._points(points, values))
-            points = Binaries.tree_unflatten(None, columns)
+            points = Binaries.tree_unflatten((None, False), columns)
         elif values:
             raise InputError(f"give Binaries or {', '.join(values)}, not both")
-        rows, valid = points.kernel_rows()
+        rows, valid = points.during(self.detector.years).kernel_rows()
         if is_traced(rows, self.injection):
             found = likelihood_kernel.traced(rows, self.injection)
         else:

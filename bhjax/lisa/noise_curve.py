@@ -10,34 +10,46 @@ from jax import Array
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from bhjax.batching import map_rows
+from bhjax.batching import map_rows, namespace
 from bhjax.binaries import as_columns
 from bhjax.constants import SPEED_OF_LIGHT
 from bhjax.elementary import log
-from bhjax.errors import InputError
+from bhjax.errors import InputError, require_within
 from bhjax.lisa import response
 from bhjax.lisa.orbit import wave_frame
-from bhjax.pytree import pytree
+from bhjax.pytree import pytree, static
 from bhjax.tables import Columns, Table, read_table
 
 _UNITS = {"frequency": "Hz", **dict.fromkeys(["sensitivity", "psd_a", "psd_e", "psd_t"], "1 / Hz")}
 _UNUSED = 1e30  # times the noise of A, for a channel that is not given
+ARM_LENGTH = 2.5e9  # LISA's, in metres
+ARM_LENGTHS = (1e7, 1e10)  # the range that is allowed
+_IS_T = np.array([False, False, True])[:, None]
 _Y = np.geomspace(1e-2, 110, 384)
 
 
 @pytree
 @dataclass(frozen=True)
 class NoiseCurve:
-    """Noise of A, E and T in the convention of ``lisa.noise``, as straight lines in log–log.
+    """Noise of A, E and T, as straight lines in log–log. The detector is deaf outside its range.
 
-    Make one with ``from_columns`` or ``read_noise_curve``. The detector is deaf outside its range.
+    Make one with ``from_columns`` or ``read_noise_curve``.
+
+    Attributes:
+        log_frequency: ln of each frequency in Hz.
+        log_psd: ln of each channel's spectrum in 1/Hz.
+        convention: Of those spectra: ``"sensitivity"``, ``"tdi"``, or ``"reduced"`` for that of
+            ``lisa.noise``. Going from one to another needs the arm length.
+        arm_length: In metres, if the curve belongs to one; otherwise it takes its detector's.
     """
 
     log_frequency: Float[Array | np.ndarray, " n"]
     log_psd: Float[Array | np.ndarray, "3 n"]
+    convention: str = static("reduced")
+    arm_length: float | None = static(None)
 
     @classmethod
-    def from_columns(cls, *, arm_length: float = 2.5e9, **columns: ArrayLike) -> "NoiseCurve":
+    def from_columns(cls, *, arm_length: float | None = None, **columns: ArrayLike) -> "NoiseCurve":
         """Make a curve from ``frequency`` (Hz) and one-sided power spectra (1/Hz) of one kind.
 
         ``sensitivity`` is the strain noise of A and E together, averaged over sky and
@@ -45,6 +57,8 @@ class NoiseCurve:
 
         ``psd_a``, and optionally ``psd_e`` and ``psd_t``, are the noise of first-generation TDI
         in fractional frequency. E defaults to A, and T to unused.
+
+        With an ``arm_length`` in metres, any ``Detector`` that is given the curve has those arms.
         """
         if unknown := columns.keys() - _UNITS.keys():
             raise InputError(
@@ -53,16 +67,42 @@ class NoiseCurve:
         origin = "the noise curve"
         return _from_table(Table(as_columns(columns, _UNITS, origin), origin), arm_length)
 
+    def reduced(self, arm_length: Any) -> "NoiseCurve":
+        """Return the curve in the convention of ``lisa.noise``, for arms so many metres long."""
+        if self.convention == "reduced":
+            return NoiseCurve(self.log_frequency, self.log_psd)
+        xp = namespace(self, arm_length)
+        log_frequency = xp.asarray(self.log_frequency)
+        y = np.pi * arm_length / SPEED_OF_LIGHT * xp.exp(log_frequency)
+        if self.convention == "sensitivity":
+            log_response = xp.interp(xp.log(y), np.log(_Y), _log_mean_response()) + 2 * xp.log(y)
+            return NoiseCurve(log_frequency, self.log_psd + log_response)
+        log_psd = self.log_psd - xp.log(4 * xp.sin(2 * y) ** 2 * xp.where(_IS_T, xp.sin(y), 1) ** 2)
+        # A row at a null repeats the last sound row, so that the shape does not depend on the arms.
+        sound = ~_at_null(y)
+        rows = xp.maximum.accumulate(xp.where(sound, np.arange(len(y)), xp.argmax(sound)))
+        return NoiseCurve(log_frequency[rows], log_psd[:, rows])
+
     def __call__(self, frequency: Array) -> Float[Array, "3 n"]:
+        """Return the three spectra at frequencies in Hz, in the curve's convention."""
         at = log(frequency)
         return jnp.exp(jnp.stack([jnp.interp(at, self.log_frequency, row) for row in self.log_psd]))
 
 
 def read_noise_curve(
-    file: Any, *, columns: Columns = None, arm_length: float = 2.5e9
+    file: Any, *, columns: Columns = None, arm_length: float | None = None
 ) -> NoiseCurve:
-    """Read a table with the columns of ``NoiseCurve.from_columns``; ``columns`` maps names."""
+    """Read a table with the columns of ``NoiseCurve.from_columns``; ``columns`` maps names.
+
+    The curve takes the arm length of the ``Detector`` that is given it, unless ``arm_length``
+    states one in metres; then the detector takes that.
+    """
     return _from_table(read_table(file, _UNITS, columns), arm_length)
+
+
+def _at_null(y: Any) -> Any:
+    """Say where TDI's noise and response vanish together, and a table cannot give their ratio."""
+    return (y >= 1) & (abs(namespace(y).sin(2 * y)) < 0.05)
 
 
 def _power_in_a_and_e(direction: Array, _: None) -> Array:
@@ -85,16 +125,20 @@ def _log_mean_response() -> np.ndarray:
     return np.log(map_rows([_power_in_a_and_e], sky).mean(axis=0) / _Y**2)
 
 
-def _from_table(table: Table, arm_length: float) -> NoiseCurve:
+def _from_table(table: Table, arm_length: float | None) -> NoiseCurve:
     if "frequency" not in table or ("sensitivity" in table) == ("psd_a" in table):
         raise InputError(
             f"{table.origin}: it needs the column frequency, and either sensitivity or psd_a; "
             f"it has {', '.join(table.columns)}"
         )
     given = {name: table.numbers(name) for name in _UNITS if name in table}
-    y = np.pi * arm_length / SPEED_OF_LIGHT * given["frequency"]
-    # TDI's noise and response vanish together, and near there a table cannot give their ratio.
-    used = (y != 0) & ((y < 1) | ~(np.abs(np.sin(2 * y)) < 0.05) | ("sensitivity" in table))
+    if arm_length is not None:
+        require_within("arm_length", arm_length, *ARM_LENGTHS)
+        arm_length = float(arm_length)
+    y = np.pi * (arm_length or ARM_LENGTH) / SPEED_OF_LIGHT * given["frequency"]
+    positive = np.all([np.isfinite(each) & (each > 0) for each in given.values()], axis=0)
+    # Zero frequency is of no use, and the spectra of TDI may well be zero at a null.
+    used = (y != 0) & (positive | ~_at_null(y) | ("sensitivity" in table))
     for name, values in given.items():
         table.require(name, ~used | (np.isfinite(values) & (values > 0)), "it must be positive")
     y, rows = np.unique(np.where(used, y, 0), return_index=True)
@@ -107,10 +151,8 @@ def _from_table(table: Table, arm_length: float) -> NoiseCurve:
     a = given.get("sensitivity", given.get("psd_a"))
     if a is None or a.min() > 1e-28:
         raise InputError(f"{table.origin}: these look like amplitudes; give their squares, in 1/Hz")
+    psd = np.array([a, given.get("psd_e", a), given.get("psd_t", _UNUSED * a)])
     if "sensitivity" in given:
-        a = a * y**2 * np.exp(np.interp(np.log(y), np.log(_Y), _log_mean_response()))
         psd = np.array([a, a, _UNUSED * a])
-    else:
-        t = given.get("psd_t", _UNUSED * a) / np.sin(y) ** 2
-        psd = np.array([a, given.get("psd_e", a), t]) / (4 * np.sin(2 * y) ** 2)
-    return NoiseCurve(np.log(given["frequency"]), np.log(psd))
+    convention = "sensitivity" if "sensitivity" in given else "tdi"
+    return NoiseCurve(np.log(given["frequency"]), np.log(psd), convention, arm_length)

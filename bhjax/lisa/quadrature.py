@@ -1,10 +1,10 @@
 """Integrates over frequency, with nodes placed for each binary.
 
-The band is cut into panels in ln f, each with a four-point Gauss rule. Panels are narrow where the
-signal is strong or changes fast, and also end at corners: the band edges and ringdown frequencies,
-where the integrand or its derivatives jump. Most binaries need about 100 nodes and very unequal
-heavy ones ten times that, so panels come in blocks, as many as are needed. A new panel starts with
-zero width, which keeps the result continuous in the parameters.
+The bands are cut into panels in ln f, each with a four-point Gauss rule. Panels are narrow where
+the signal is strong or changes fast, and also end at corners: the bands' edges and the ringdown
+frequencies, where the integrand or its derivatives jump. Most binaries need about 100 nodes and
+very unequal heavy ones ten times that, so panels come in blocks, as many as are needed. A new panel
+starts with zero width, which keeps the result continuous in the parameters.
 """
 
 from collections.abc import Callable
@@ -16,29 +16,29 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float
 
-from bhjax.constants import YEAR
-from bhjax.elementary import combination, exp
+from bhjax.elementary import combination, exp, log
 from bhjax.fusion import keep
 from bhjax.lisa import panel_density
 from bhjax.lisa.detector import Instrument
 from bhjax.lisa.panel_density import Landmarks, Rule
+from bhjax.lisa.window import LOG_LIMITS, Bands
 from bhjax.stepping import Summed
 from bhjax.waveform.multipoles import MODES, ORDER
 
-_LOG_LIMITS = np.log([1e-5, 0.5])  # of LISA's band, in Hz
-_LOG_HALF_ORDERS = np.log(np.arange(1, 5) / 2)
+_NO_WIDTH = 1e-12  # in ln f: what rounding leaves of an empty band
 _CELLS = 40  # in which the density of panels is constant
 BLOCK, _NARROW_BLOCK = 24, 8  # panels that are taken together
 _MOST_PANELS = 16 * BLOCK  # at a resolution of one
 _CORNERS = 12
+_OF_ORDER = [1.0 * (order == ORDER) for order in range(1, 5)]  # picks the modes of each order
 _POINTS, _WEIGHTS = (part[:, None] for part in np.polynomial.legendre.leggauss(4))
 
 
 class Plan(NamedTuple):
     """Where one binary's panels lie. A place is a count of panels up from the lowest frequency."""
 
-    band: Float[Array, "2"]  # of mode 22, in ln f; mode m has m/2 times its frequencies
-    low: Array  # ln f where the first cell starts
+    bands: Bands
+    low: Array  # the packed frequency at which the first cell starts
     step: Array  # the width of a cell
     density: Float[Array, " cells"]  # panels in each cell
     starts: Float[Array, " cells"]  # the place at which each cell starts
@@ -54,14 +54,6 @@ class Nodes(NamedTuple):
     weight: Float[Array, " n"]
     blur: Float[Array, " n"]  # a few local node spacings in ln f, smoothed
     in_band: Bool[Array, "6 n"]
-
-
-def _band(mass: Array, eta: Array) -> tuple[Array, Array]:
-    """Return mode 22's band in ln f: from a Newtonian year before merger, to Mf = 0.3."""
-    log_mass = jnp.log(mass)
-    year_before = -3 / 8 * (jnp.log(256 / 5 * YEAR * eta) - log_mass) - np.log(np.pi) - log_mass
-    start = jnp.maximum(year_before, _LOG_LIMITS[0])
-    return start, jnp.maximum(jnp.minimum(np.log(0.3) - log_mass, _LOG_LIMITS[1]), start)
 
 
 def _in_order(values: Array) -> Array:
@@ -85,42 +77,50 @@ def _slide(strength: Array, instrument: Instrument, rule: Rule) -> Array:
 
 
 def plan(
-    mass: Array, eta: Array, ringdown: Float[Array, "6"], instrument: Instrument, rule: Rule
+    mass: Array,
+    eta: Array,
+    ringdown: Float[Array, "6"],
+    bands: Bands,
+    instrument: Instrument,
+    rule: Rule,
 ) -> Plan:
     """Lay out the panels for a total mass in seconds, given each mode's ringdown frequency Mf."""
-    start, end = _band(mass, eta)
-    limits = jnp.asarray(_LOG_LIMITS)
+    limits = jnp.asarray(LOG_LIMITS)
     if instrument.noise_curve is not None:
-        limits = jnp.clip(instrument.noise_curve.log_frequency[np.array([0, -1])], *_LOG_LIMITS)
-    low = jnp.maximum(start + _LOG_HALF_ORDERS[0], limits[0])
-    high = jnp.minimum(end + _LOG_HALF_ORDERS[-1], limits[1])
-    # With no frequencies left, close the band, but keep cells of some width to divide by.
-    end, high = jnp.where(high > low, end, start), jnp.where(high > low, high, low + 1)
-    start, end, low, step = keep((start, end, low, (high - low) / _CELLS))
-
-    edges = [start + _LOG_HALF_ORDERS[1:], end + _LOG_HALF_ORDERS[:-1]]
-    corners = keep(jnp.concatenate([*edges, jnp.log(ringdown / mass)]))
+        limits = jnp.clip(instrument.noise_curve.log_frequency[np.array([0, -1])], *LOG_LIMITS)
+    low = bands.packed(jnp.maximum(bands.start[0], limits[0]))
+    high = bands.packed(jnp.minimum(bands.end[-1], limits[1]))
+    # With no frequencies left there are no panels, but cells of some width to divide by.
+    heard = high > low + _NO_WIDTH
+    low, step = keep((low, jnp.where(heard, high - low, 1.0) / _CELLS))
+    corners = keep(jnp.concatenate([bands.start[1:], bands.end[:-1], log(ringdown / mass)]))
 
     # Derivatives follow the corners, but need not follow how nodes are shared out.
-    points = jnp.concatenate([low + step * (np.arange(_CELLS) + 0.5), corners])
-    binary = Landmarks(mass, eta, start, ringdown, corners[-len(MODES) :])
-    points, width, binary, fixed = lax.stop_gradient((points, step, binary, instrument))
-    strength = panel_density.log_strength(keep(points), binary, fixed, rule)
+    binary = Landmarks(mass, eta, bands, ringdown, corners[-len(MODES) :])
+    first, width, binary, fixed = lax.stop_gradient((low, step, binary, instrument))
+    borders = binary.bands.unpacked(first + width * np.arange(_CELLS + 1))
+    middles = binary.bands.unpacked(first + width * (np.arange(_CELLS) + 0.5), ramp=width)
+    points = keep(jnp.concatenate([middles, lax.stop_gradient(corners)]))
+    strength = panel_density.log_strength(points, binary, fixed, rule)
     # Mode 22 sets that strength. Without it, every frequency gets more panels than a peak does.
     strength = jnp.where(instrument.modes[0], strength - keep(strength[:_CELLS].max()), 4.0)
-    density = panel_density.density(points[:_CELLS], strength[:_CELLS], binary, fixed, rule)
-    density = keep(len(instrument.resolution) * width * density)
+    changes = width * panel_density.change(points[:_CELLS], binary, fixed, rule)
+    changes += panel_density.orbital_change(keep(borders), binary, rule)
+    density = panel_density.panels(changes, strength[:_CELLS], rule)
+    density = keep(len(instrument.resolution) * density)
     room = most_panels(instrument) - _CORNERS - 1
     density = keep(density * keep(jnp.minimum(1, room / density.sum())))
     ends = density @ np.tri(_CELLS).T
 
-    cells = (corners - low) / step + _CELLS * _slide(strength[_CELLS:], instrument, rule)
+    cells = (bands.packed(corners) - low) / step
+    cells += _CELLS * _slide(strength[_CELLS:], instrument, rule)
     cells = keep(jnp.where(cells > 0, cells, _CELLS))
     index = jnp.clip(cells, 0, _CELLS - 1).astype(jnp.int32)
     places = keep(ends[index] - density[index] * jnp.clip(index + 1 - cells, 0, 1))
-    panels = jnp.ceil(ends[-1] + (cells < _CELLS).sum())
-    band, blur = jnp.stack([start, end]), width * (rule.blur / len(_POINTS))
-    return Plan(band, low, step, density, ends - density, _in_order(places), panels, blur)
+    panels = heard * jnp.ceil(ends[-1] + (cells < _CELLS).sum())
+    blur = width * (rule.blur / len(_POINTS))
+    bands = Bands(bands.start, jnp.where(heard, bands.end, bands.start))
+    return Plan(bands, low, step, density, ends - density, _in_order(places), panels, blur)
 
 
 def nodes(plan: Plan, panels: Array, modes: Array) -> Nodes:
@@ -142,10 +142,11 @@ def nodes(plan: Plan, panels: Array, modes: Array) -> Nodes:
     def at_nodes(values: Array) -> Array:
         return keep(values[:-1] + jnp.diff(values) * (_POINTS + 1) / 2).ravel()
 
-    log_f = at_nodes(edges)
-    frequency, scaled = exp(log_f), log_f - np.log(ORDER / 2)
+    log_f = keep(plan.bands.unpacked(at_nodes(edges)))
+    frequency = exp(log_f)
     weight = keep(jnp.diff(edges) * _WEIGHTS / 2).ravel() * frequency
-    in_band = (scaled > plan.band[0]) & (scaled < plan.band[1]) & modes
+    start, end = (sum(_OF_ORDER[k] * each[k] for k in range(4)) for each in plan.bands)
+    in_band = (log_f > start) & (log_f < end) & modes
     return Nodes(frequency, weight, lax.stop_gradient(at_nodes(blur)), in_band)
 
 

@@ -102,6 +102,7 @@ def horizon(
     """
     detector = detector or Detector()
     check_search(threshold, max_redshift, binaries, detector)
+    binaries = binaries.during(detector.years)
     (rows, valid), cosmology = binaries.kernel_rows(), binaries.known_cosmology()
     if not valid.all():
         status = describe(binaries.status[~valid])

@@ -10,7 +10,7 @@ from jaxtyping import Float
 from bhjax.binaries import Parameters
 from bhjax.constants import MEGAPARSEC_SECONDS
 from bhjax.fusion import keep
-from bhjax.lisa import quadrature, response
+from bhjax.lisa import quadrature, response, window
 from bhjax.lisa.detector import Instrument
 from bhjax.lisa.noise import reduced_psd
 from bhjax.lisa.orbit import wave_frame
@@ -64,10 +64,11 @@ def orientation(binary: Parameters) -> Orientation:
     )
 
 
-def plan(source: Source, instrument: Instrument, rule: Rule) -> quadrature.Plan:
+def plan(source: Source, merger_time: Array, instrument: Instrument, rule: Rule) -> quadrature.Plan:
     """Choose the frequencies for one binary."""
     ringdown = source.coefficients.phase_map.end[:, 0]
-    return quadrature.plan(source.mass, source.eta, ringdown, instrument, rule)
+    bands = window.bands(source.coefficients, source.mass, source.eta, merger_time, instrument)
+    return quadrature.plan(source.mass, source.eta, ringdown, bands, instrument, rule)
 
 
 def sampling(nodes: quadrature.Nodes, view: Orientation, instrument: Instrument) -> Sampling:

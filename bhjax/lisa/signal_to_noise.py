@@ -11,32 +11,48 @@ from bhjax.batching import is_traced, map_rows, namespace
 from bhjax.binaries import Binaries, Parameters
 from bhjax.lisa import snr_gradient, snr_kernel
 from bhjax.lisa.detector import Detector
+from bhjax.lisa.window import outside_mission
 from bhjax.status import Status, describe
 from bhjax.tables import Table
+from bhjax.waveform.phenom_hm import uncalibrated
 
 
 def _unstack(row: Array, _: Any) -> Parameters:
     return Parameters(*row)
 
 
+def start_note(binaries: Binaries, detector: Detector) -> str | None:
+    """Return a sentence about any mergers at time 0, which is often only a placeholder."""
+    count = np.count_nonzero(np.asarray(binaries.merger_time) == 0)
+    if detector.last_year or not count:
+        return None
+    return (
+        f"A merger_time of 0 is the start of the mission, so no inspiral is heard ({count:,} of "
+        f"{len(binaries):,} rows). Give a later time, or none to have one drawn, or ask for "
+        "last_year (--last-year)."
+    )
+
+
 def run_kernel(
     stages: Any,
     binaries: Binaries,
-    detector: Detector | None,
+    detector: Detector,
     label: str | None,
     *,
     warn: bool = False,
 ) -> Any:
     """Return a kernel's result for each binary, and NaN for one that is out of range.
 
-    ``warn`` tells a caller who gets bare arrays that some are NaN, and why.
+    ``warn`` tells a caller who gets bare arrays that some are NaN or have lost their inspiral.
     """
-    (rows, valid), instrument = binaries.kernel_rows(), (detector or Detector()).instrument()
+    (rows, valid), instrument = binaries.kernel_rows(), detector.instrument()
     if warn and not is_traced(valid) and not valid.all():
         status = np.asarray(binaries.status)
         warnings.warn(
             f"NaN for binaries out of range: {describe(status[status > 0])}", stacklevel=3
         )
+    if warn and not is_traced(rows.merger_time) and (note := start_note(binaries, detector)):
+        warnings.warn(note, stacklevel=3)
     if stages is snr_kernel.STAGES and is_traced(rows, instrument):
         return binaries.masked(snr_gradient.traced(rows, instrument), valid)
     # Handing JAX an array takes a tenth as long as a whole ratio, so the columns go as one.
@@ -44,22 +60,34 @@ def run_kernel(
     return binaries.masked(map_rows([_unstack, *stages], stacked, instrument, label=label), valid)
 
 
-def band_status(binaries: Binaries, snr: Any) -> Any:
-    """Return the binaries' flags, with one more where nothing is heard."""
-    return binaries.status | namespace(snr).where(snr == 0, int(Status.OUT_OF_BAND), 0)
+def observed_status(binaries: Binaries, detector: Detector, snr: Any) -> Any:
+    """Return the flags of each bad row, and for the others what limits their results."""
+    limits = {
+        Status.OUT_OF_BAND: snr == 0,
+        Status.OUTSIDE_MISSION: outside_mission(binaries.merger_time, detector),
+        Status.UNCALIBRATED: uncalibrated(binaries.mass_1_detector, binaries.mass_2_detector),
+    }
+    flags = sum(int(flag) * applies for flag, applies in limits.items())
+    invalid = binaries.status
+    return namespace(invalid, flags).where(invalid == 0, flags, invalid)
 
 
 def snr(binaries: Binaries, detector: Detector | None = None) -> Float[Array, " n"]:
     """Return the optimal signal-to-noise ratio in A, E and T, with cross terms between modes.
 
-    It is zero for a binary that never enters the band, and NaN for one that is out of range.
+    Only what the detector hears within its mission counts. The ratio is zero for a binary of which
+    nothing is heard, and NaN for one that is out of range. ``snr_table`` adds each row's status.
     """
+    detector = detector or Detector()
+    binaries = binaries.during(detector.years)
     return run_kernel(snr_kernel.STAGES, binaries, detector, "SNR", warn=True)
 
 
 def snr_table(binaries: Binaries, detector: Detector | None = None) -> Table:
     """Return the rows, in order, with ``snr`` and ``status``."""
     detector = detector or Detector()
+    binaries = binaries.during(detector.years)
     values = run_kernel(snr_kernel.STAGES, binaries, detector, "SNR")
     settings = {"detector": detector.settings(), "cosmology": binaries.known_cosmology().settings()}
-    return binaries.table().with_results({"snr": values}, band_status(binaries, values), settings)
+    status = observed_status(binaries, detector, values)
+    return binaries.table().with_results({"snr": values}, status, settings)

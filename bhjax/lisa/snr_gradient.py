@@ -29,11 +29,14 @@ from bhjax.lisa.uncertainty import PARAMETERS
 from bhjax.waveform.multipoles import ORDER
 from bhjax.waveform.phenom_hm import Modes
 
+_TIME = PARAMETERS.index("merger_time")  # it follows the intrinsic parameters
+_IS_TIME = np.eye(_TIME + 1)[:, _TIME:]
 _DISTANCE = PARAMETERS.index("ln_distance")
 
 
 class _Prepared(NamedTuple):
     binary: fisher_kernel.Prepared
+    source_rates: signal.Source  # in the intrinsic parameters, and then the merger time
     plan: quadrature.Plan
     plan_rates: quadrature.Plan  # the nodes follow the band's edges and the ringdown
 
@@ -41,7 +44,12 @@ class _Prepared(NamedTuple):
 def _prepare(binary: Parameters, instrument: Instrument) -> _Prepared:
     p = fisher_kernel.prepare(binary, instrument)
     plan = partial(signal.plan, instrument=instrument, rule=FOR_SNR)
-    return _Prepared(p, *push(plan, (p.source,), (p.source_rates,)))
+    source_rates = jax.tree.map(
+        lambda rates: jnp.concatenate([rates, jnp.zeros_like(rates[:1])]), p.source_rates
+    )
+    time_rates = _IS_TIME.ravel()
+    placed = push(plan, (p.source, binary.merger_time), (source_rates, time_rates))
+    return _Prepared(p, source_rates, *placed)
 
 
 def _inner(first: Any, second: Any) -> Any:
@@ -80,7 +88,7 @@ def _slopes(
     modes, rates = push(
         lambda source, frequency: signal.emit(source, at._replace(frequency=frequency)),
         (p.source, at.frequency),
-        (p.source_rates, shifts),
+        (row.source_rates, shifts),
     )
 
     def received(frame: Array, time: Array, frequency: Array) -> tuple[list, Any]:
@@ -113,9 +121,9 @@ def _slopes(
         keep(by_frequency) * shifts + keep(power / jnp.maximum(2 * nodes.weight, 1e-60)) * growth
     )
     own = rates.amplitude * by_amplitude + rates.phase * by_phase + rates.time * (later + by_lag)
-    extrinsic = [later, -power, tilted, ORDER * by_phase, east, north, turned]
+    extrinsic = [-power, tilted, ORDER * by_phase, east, north, turned]
     slopes = [
-        keep(sum(own.swapaxes(0, 1)) + moving),
+        keep(sum(own.swapaxes(0, 1)) + moving + _IS_TIME * keep(_total(later))),
         *(keep(_total(each))[None] for each in extrinsic),
     ]
     return keep(jnp.concatenate(slopes)) @ np.ones(len(power))

@@ -24,7 +24,8 @@ class _Prepared(NamedTuple):
 
 def _prepare(binary: Parameters, instrument: Instrument) -> _Prepared:
     source = signal.source(*heavier_first(*binary[:4]), instrument)
-    return _Prepared(source, signal.orientation(binary), signal.plan(source, instrument, FOR_SNR))
+    plan = signal.plan(source, binary.merger_time, instrument, FOR_SNR)
+    return _Prepared(source, signal.orientation(binary), plan)
 
 
 def _power(prepared: _Prepared, instrument: Instrument, panels: Array) -> Array:

@@ -1,6 +1,7 @@
 """From the Fisher matrix of one binary to its covariance and errors.
 
 Matrices arrive in the kernel's form, with east and north in place of longitude and latitude.
+With priors, the Gaussian is cut at q ≥ 1 and |χ| ≤ 1, and the covariance is that of what is left.
 """
 
 from typing import NamedTuple
@@ -14,7 +15,8 @@ from jaxtyping import Float
 from bhjax.binaries import Parameters, ratio_and_spins
 from bhjax.constants import YEAR
 from bhjax.fusion import keep
-from bhjax.linalg import inverse_root
+from bhjax.linalg import InverseRoot, inverse_root
+from bhjax.lisa.cut_gaussian import cut_root
 
 PARAMETERS = (
     "ln_chirp_mass",
@@ -35,6 +37,10 @@ RANGES = np.array(
 )
 # A prior is a Gaussian with the variance of a uniform distribution over that range.
 PRIOR_PRECISION = 12 / RANGES**2
+# Within their bounds the spins' prior is flat. This wide Gaussian only keeps the inverse finite.
+_BOUNDED_PRECISION = np.where(np.isin(np.arange(11), [2, 3]), 1 / 5**2, PRIOR_PRECISION)
+# With q, χ₊ and χ₋ eliminated last, they depend on only the last three rows of a root.
+_BOUNDED_LAST = np.array([0, *range(4, 11), 1, 2, 3])
 _SKY_FACTOR = 2 * np.pi * np.log(10) * np.degrees(1) ** 2  # of the 90% ellipse, in deg²
 _MOST_OF_THE_SKY = 0.9 * 4 * np.pi * np.degrees(1) ** 2
 _SINGULAR_PIVOT = 1e-13
@@ -49,6 +55,13 @@ DERIVED = (
     "ln_mass_1_source",
     "ln_mass_2_source",
 )
+
+
+class Priors(NamedTuple):
+    """Switches for what is known besides the data. They are arrays, so that none recompiles."""
+
+    weak: Array  # a Gaussian as wide as its range, on each parameter
+    bounds: Array  # q ≥ 1 and |χ| ≤ 1
 
 
 class Row(NamedTuple):
@@ -82,30 +95,46 @@ def body_gradients(binary: Parameters) -> Float[Array, "4 11"]:
     return jnp.pad(jnp.array(rows), ((0, 0), (0, 7)))
 
 
-def prior_matrix(binary: Parameters) -> Float[Array, "11 11"]:
-    """Return the precision of the weak priors."""
+def prior_matrix(binary: Parameters, priors: Priors) -> Float[Array, "11 11"]:
+    """Return the precision of the Gaussian priors."""
     q = ratio_and_spins(*binary[:4])[0]
     gradients = jnp.eye(11).at[1, 1].set(q**-2).at[2:4].set(body_gradients(binary)[2:])
-    return gradients.T @ (PRIOR_PRECISION[:, None] * gradients)
+    precision = priors.weak * jnp.where(priors.bounds, _BOUNDED_PRECISION, PRIOR_PRECISION)
+    return gradients.T @ (precision[:, None] * gradients)
 
 
-def matrix(row: tuple[Array, Parameters], _: Array) -> Float[Array, "11 11"]:
+def _factored(precision: Float[Array, "11 11"]) -> InverseRoot:
+    factors = inverse_root(precision[_BOUNDED_LAST][:, _BOUNDED_LAST])
+    return factors._replace(root=factors.root[:, np.argsort(_BOUNDED_LAST)])
+
+
+def _shrinkage(root: Float[Array, "11 11"], binary: Parameters, priors: Priors) -> Array:
+    """Return the 3 × 3 matrix by which the bounds multiply the last three rows of a root."""
+    q = ratio_and_spins(*binary[:4])[0]
+    spins = jnp.stack([binary.chi_1, binary.chi_2])
+    spins = jnp.where(binary.mass_1_detector < binary.mass_2_detector, spins[::-1], spins)
+    spin_steps = body_gradients(binary)[2:] @ root[-3:].T
+    normals = jnp.vstack([-root[-3:, 1], spin_steps, -spin_steps])
+    room = jnp.hstack([q - 1, 1 - spins, 1 + spins])
+    return jnp.where(priors.bounds, cut_root(normals, room), np.eye(3))
+
+
+def _shrunk(root: Float[Array, "11 11"], shrinkage: Float[Array, "3 3"]) -> Float[Array, "11 11"]:
+    return jnp.vstack([root[:-3], shrinkage @ root[-3:]])
+
+
+def matrix(row: tuple[Array, Parameters], _: Priors) -> Float[Array, "11 11"]:
     """Return the Fisher matrix in ``PARAMETERS``, without priors."""
     return in_longitude(row[0], row[1].ecliptic_latitude)
 
 
-def covariance_root(row: tuple[Array, Parameters], prior: Array) -> Float[Array, "11 11"]:
-    """Return the R for which RᵀR is the covariance, with or without the priors."""
-    return inverse_root(matrix(row, prior) + jnp.where(prior, prior_matrix(row[1]), 0.0)).root
+def covariance_root(row: tuple[Array, Parameters], priors: Priors) -> Float[Array, "11 11"]:
+    """Return an R for which RᵀR is the covariance."""
+    root = _factored(matrix(row, priors) + prior_matrix(row[1], priors)).root
+    return _shrunk(root, _shrinkage(root, row[1], priors))
 
 
-def covariance(row: tuple[Array, Parameters], prior: Array) -> Float[Array, "11 11"]:
-    """Return the covariance, with or without the priors."""
-    root = covariance_root(row, prior)
-    return root.T @ root
-
-
-def errors(row: Row, prior: Array) -> tuple[Float[Array, " 18"], Array, Array]:
+def errors(row: Row, priors: Priors) -> tuple[Float[Array, " 18"], Array, Array]:
     """Return the 1σ errors of ``PARAMETERS`` and ``DERIVED``, the sky area, and if it is singular.
 
     The sky area comes from the form that is regular at the poles. A prior on longitude would
@@ -113,8 +142,10 @@ def errors(row: Row, prior: Array) -> tuple[Float[Array, " 18"], Array, Array]:
     """
     binary, unit = row.binary, np.eye(11)
     both = jnp.stack([in_longitude(row.matrix, binary.ecliptic_latitude), row.matrix])
-    factors = jax.vmap(inverse_root)(both + jnp.where(prior, prior_matrix(binary), 0.0))
-    east, north = factors.root[1, :, 8], factors.root[1, :, 9]
+    factors = jax.vmap(_factored)(both + prior_matrix(binary, priors))
+    shrinkage = _shrinkage(factors.root[0], binary, priors)
+    root, regular_root = (_shrunk(each, shrinkage) for each in factors.root)
+    east, north = regular_root[:, 8], regular_root[:, 9]
     # √det of the 2 × 2 covariance, as base times height, which cannot be negative.
     height = north - east * (east @ north) / (east @ east)
     area = _SKY_FACTOR * jnp.sqrt((east @ east) * (height @ height))
@@ -125,9 +156,9 @@ def errors(row: Row, prior: Array) -> tuple[Float[Array, " 18"], Array, Array]:
     distances = [unit[5], (1 + row.redshift) * growth, unit[0] - growth]
     gradients = jnp.vstack([unit, bodies[2:], *distances, bodies[:2] - growth])
     lensed = np.arange(len(gradients)) >= len(PARAMETERS)
-    variances = ((gradients @ factors.root[0].T) ** 2).sum(1)
+    variances = ((gradients @ root.T) ** 2).sum(1)
     return (
         jnp.sqrt(variances + lensed * (gradients[:, 5] * row.lensing) ** 2),
-        jnp.where(prior, jnp.minimum(area, _MOST_OF_THE_SKY), area),
+        jnp.where(priors.weak, jnp.minimum(area, _MOST_OF_THE_SKY), area),
         factors.smallest_pivot[0] < _SINGULAR_PIVOT,
     )

@@ -15,7 +15,10 @@ _CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 100))
 
 
 def fisher_figure(fisher: Fisher, row: int = 0, parameters: Sequence[str] | None = None) -> Figure:
-    """Draw the 68% and 90% ellipses of each pair of parameters, about the truth."""
+    """Draw the 68% and 90% ellipses of each pair of parameters, about the truth.
+
+    At a bound on spin or mass ratio they show the covariance, and not the lopsided shape.
+    """
     names = _SHOWN if parameters is None else parameters
     if len(set(names)) < 2 or not set(names) <= set(fisher.parameters):
         raise InputError(f"parameters must be two or more of {', '.join(fisher.parameters)}")

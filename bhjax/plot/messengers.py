@@ -33,8 +33,9 @@ def messengers_figure(posterior: "JointPosterior") -> Figure:
         (label, colour, _), step = _STYLES[name], 1 + len(sites["alpha"]) // 1500
         points = sites["alpha"][::step], sites["duty_cycle"][::step]
         trade.plot(*points, ".", color=colour, markersize=2, label=label)
-    if (truth := posterior.both.events.truth) is not None:
-        axis.axvline(truth.settings["weights"][0], color=GREY, linestyle=":", label="truth")
+    truth = posterior.both.events.truth
+    if truth and (weights := truth.weights_of(posterior.both.channels)):
+        axis.axvline(weights[0], color=GREY, linestyle=":", label="truth")
     weight = r"weight of the first channel $\alpha$"
     axis.set(xlabel=weight, ylabel="probability density", xlim=(0, 1))
     axis.set_ylim(0, 1.4 * axis.get_ylim()[1])

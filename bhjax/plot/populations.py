@@ -25,8 +25,11 @@ def selection_corner(
     everything = np.concatenate(
         [s * each.weights for s, each in zip(shares, selections, strict=True)]
     )
-    detected = everything * np.concatenate(
-        [each.probability * (each.fraction > 0) for each in selections]
+    detected = np.concatenate(
+        [
+            share * each.detected_weights * (each.fraction > 0)
+            for share, each in zip(shares, selections, strict=True)
+        ]
     )
     layers: dict[str, Any] = {
         "all mergers": (everything, GREY, "dashed"),
@@ -83,7 +86,10 @@ def channel_corner(census: Census) -> Figure:
 
 
 def predictive_figure(posterior: Posterior) -> Figure:
-    """Draw ∫ p(θ|α) p(α|d) dα for all mergers and for detected ones, against a mock's truth."""
+    """Draw ∫ p(θ|α) p(α|d) dα for all mergers and for detected ones, with the events.
+
+    A mock's events are drawn at their true values, and real ones at their point estimates.
+    """
     selections = [select(channel, posterior.events.survey) for channel in posterior.channels]
     features, truth = [each.mergers.features() for each in selections], posterior.events.truth
     figure = new_figure(
@@ -93,12 +99,17 @@ def predictive_figure(posterior: Posterior) -> Figure:
         ("all mergers", [each.weights for each in selections], posterior.shares),
         ("detected", [each.detected_weights for each in selections], posterior.detected_shares),
     )
-    true_features = [truth.population.features(), truth.mergers.features()] if truth else []
+    if truth is None:
+        measured = posterior.events.estimated_mergers(posterior.channels[0].cosmology)
+        true_features = [None, measured.features()]
+    else:
+        true_features = [truth.population.features(), truth.mergers.features()]
+    events_label = "true values of the events" if truth else "the events, as measured"
     for column, (name, axes) in enumerate(zip(LABELS, figure.subplots(2, 4).T, strict=True)):
         spans = [
             span(f[name], each.weights, name) for f, each in zip(features, selections, strict=True)
         ]
-        spans += [span(f[name], name=name) for f in true_features[:1]]
+        spans += [span(f[name], name=name) for f in true_features if f and len(f[name])]
         edges = np.linspace(np.min(spans), np.max(spans), _BINS + 1)
         for row, (axis, (label, weights, shares)) in enumerate(zip(axes, rows, strict=True)):
             by_channel = [
@@ -113,7 +124,7 @@ def predictive_figure(posterior: Posterior) -> Figure:
             axis.stairs(
                 draws.mean(axis=0), edges, color=BLUE, linewidth=1.5, label="posterior predictive"
             )
-            if truth and len(values := true_features[row][name]):
+            if (known := true_features[row]) and len(values := known[name]):
                 counts, scale = np.histogram(values, edges)[0], len(values) * np.diff(edges)
                 if row == 0:
                     axis.stairs(
@@ -132,7 +143,7 @@ def predictive_figure(posterior: Posterior) -> Figure:
                         counts**0.5 / scale,
                         fmt=".",
                         color=ORANGE,
-                        label="true values of the events",
+                        label=events_label,
                     )
             axis.set(
                 xlabel=LABELS[name],

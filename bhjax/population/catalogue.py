@@ -129,8 +129,10 @@ class Catalogue(Tabular):
     @cached_property
     def clusters(self) -> np.ndarray:
         """A whole number for each row: its group, or else the same for all its repeats."""
-        labels = _fingerprints(self.mergers) if self.groups is None else self.groups
-        return np.unique(labels, return_inverse=True)[1]
+        if self.groups is not None:
+            return np.unique(self.groups, return_inverse=True)[1]
+        _, first, index = np.unique(_fingerprints(self.mergers), True, True)
+        return np.argsort(_in_order(self.mergers.take(first)))[index]
 
     def clusters_of(self, mergers: Mergers) -> np.ndarray:
         """Return the cluster of each of some mergers that were drawn from the rows."""
@@ -166,11 +168,21 @@ class Catalogue(Tabular):
             mergers, weights = jax.tree.map(jnp.asarray, (self.mergers, self.rates))
             weights = weights[rows]
         else:
-            present, order = self.rates > 0, np.argsort(self.mergers.mass_2_source, kind="stable")
+            present = self.rates > 0
+            order = _in_order(self.mergers)
             chance = self.rates / self.rate + present / present.sum()
             rows = order[systematic(chance[order], count, rng)]
             mergers, weights = self.mergers, self.rates[rows] / chance[rows]
         return mergers.take(rows), weights / weights.sum()
+
+
+def _in_order(mergers: Mergers) -> np.ndarray:
+    """Return the rows by their second mass, with ties broken by the other columns.
+
+    A shuffled copy of a catalogue, or one with all masses scaled, so meets the same random numbers.
+    """
+    others = np.column_stack([np.log(mergers.mass_1_source), *mergers[2:]]) @ np.sqrt([2, 3, 5, 7])
+    return np.argsort(np.log(mergers.mass_2_source) + 1e-6 * others, kind="stable")
 
 
 def _fingerprints(mergers: Mergers) -> np.ndarray:
@@ -249,6 +261,8 @@ def _from_table(table: Table, name: str, cosmology: Cosmology, volume: Any) -> C
     groups = error = None
     if "group" in table:
         groups = np.unique(table["group"], return_inverse=True)[1].astype(np.float64)
+        # One label for the whole catalogue names it, and says nothing of which rows err together.
+        groups = groups if groups.any() else None
     if "rate_error" in table.settings:
         error = table.settings["rate_error"] / rates.sum()
     return Catalogue(mergers, rates, cosmology, name, groups, error)

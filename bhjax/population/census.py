@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bhjax import __version__, lisa
+from bhjax.folders import result_folder
 from bhjax.population.channels import Channel
+from bhjax.population.events import uncalibrated_in_words
 from bhjax.population.posterior import interval
 from bhjax.population.selection import Selection, select
 from bhjax.population.survey import Survey
 from bhjax.randomness import stream, systematic
-from bhjax.storage import PathLike, staged, write_json
+from bhjax.storage import PathLike, write_json
 from bhjax.tables import Table
+from bhjax.waveform.phenom_hm import uncalibrated
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,18 +43,29 @@ class Census:
         """Return what ``summary.json`` holds. Counts are expected values over the mission."""
         rate, years, selection = float(self.channel.rate), float(self.survey.years), self.selection
 
-        def tally(fraction: float) -> dict[str, float]:
-            return {"fraction": fraction, "rate": rate * fraction, "count": rate * fraction * years}
+        def tally(chance: np.ndarray) -> dict[str, float]:
+            """The fraction is of the mergers within the mission. The counts add the latecomers."""
+            heard = float(selection.all_weights @ chance)
+            extreme = float(selection.all_weights @ (chance * uncalibrated(*selection.mergers[:2])))
+            return {
+                "fraction": min(float(selection.weights @ chance), 1.0),
+                "rate": rate * heard,
+                "count": rate * years * heard,
+                "count_merging_later": rate * years * float(selection.late_weights @ chance),
+                "uncalibrated_share": extreme / heard if heard else 0.0,
+            }
 
-        summary: dict[str, Any] = {"name": self.channel.name, "years": years, **tally(1.0)}
-        del summary["fraction"]
-        summary["detected"] = tally(selection.fraction) | {"fraction_error": selection.error}
+        summary: dict[str, Any] = {"name": self.channel.name, "years": years}
+        summary |= {"rate": rate, "count": rate * years}
+        summary["detected"] = tally(selection.probability * (selection.fraction > 0))
+        summary["detected"]["fraction_error"] = selection.error
+        summary["uncalibrated_share"] = summary["detected"]["uncalibrated_share"]
         names = [name for name in self.sample.columns if name.startswith(("sigma_", "sky_"))]
         for threshold in THRESHOLDS:
             loud = self.sample["snr"] > threshold
             errors = {name: interval(self.sample[name][loud]) for name in names if loud.any()}
-            fraction = min(float(selection.weights[selection.snr > threshold].sum()), 1.0)
-            summary[f"snr_above_{threshold}"] = tally(fraction) | {"errors": errors}
+            summary[f"snr_above_{threshold}"] = tally(selection.snr > threshold)
+            summary[f"snr_above_{threshold}"]["errors"] = errors
         return summary | {
             "survey": self.survey.settings(),
             "cosmology": self.channel.cosmology.settings(),
@@ -67,14 +81,17 @@ class Census:
         ]
         for threshold in THRESHOLDS:
             loud = summary[f"snr_above_{threshold}"]
-            lines.append(f"SNR > {threshold}: {loud['count']:.4g} ({loud['fraction']:.1%})")
+            lines.append(
+                f"SNR > {threshold}: {loud['count']:.4g} ({loud['fraction']:.1%} of those, and "
+                f"{loud['count_merging_later']:.2g} that merge later)"
+            )
             if errors := {name: each["median"] for name, each in loud["errors"].items()}:
                 lines[-1] += (
                     f"; median errors: ln chirp mass {errors['sigma_ln_chirp_mass']:.2g}, "
                     f"chi_plus {errors['sigma_chi_plus']:.2g}, ln distance "
                     f"{errors['sigma_ln_distance']:.2g}, sky {errors['sky_area']:,.4g} sq deg"
                 )
-        return "\n".join(lines)
+        return "\n".join([*lines, uncalibrated_in_words(summary["uncalibrated_share"])])
 
     def to_pandas(self) -> Any:
         """Return the sample as a ``pandas.DataFrame``."""
@@ -90,7 +107,7 @@ class Census:
         """Write ``summary.json``, ``sample.csv`` and two figures, never over ``inputs``."""
         from bhjax import plot
 
-        with staged(folder, inputs) as scratch:
+        with result_folder(folder, inputs) as scratch:
             write_json(scratch / "summary.json", self.summary())
             self.sample.save(scratch / "sample.csv")
             for kind, draw in plot.CENSUS_FIGURES.items():
@@ -101,7 +118,7 @@ def detect(channel: Channel, survey: Survey | None = None, *, seed: int = 0) -> 
     """Count a channel's mergers above optimal ratios of 10 and 20, and find their errors."""
     survey, rng = survey or Survey(), stream(seed, "census")
     selection = select(channel, survey)
-    weights = selection.weights * (selection.snr > THRESHOLDS[0])
+    weights = selection.all_weights * (selection.snr > THRESHOLDS[0])
     rows = systematic(weights, _SAMPLE, rng) if weights.any() else np.empty(0, int)
     columns = selection.binaries[rows].parameters._asdict() | selection.mergers.take(rows)._asdict()
     binaries = lisa.Binaries(cosmology=channel.cosmology, **columns)

@@ -1,8 +1,10 @@
 """What every channel, or population of mergers, can do."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+import jax
 import numpy as np
 
 from bhjax.binaries import Binaries, chirp_mass, draw_extrinsic, ratio_and_spins
@@ -58,15 +60,23 @@ class Channel(Protocol):
     @property
     def cosmology(self) -> Cosmology: ...
 
-    @property
-    def effective_rows(self) -> float:
-        """The size of the sample that defines the channel; infinite for a formula."""
-
     def draw(self, count: int, rng: np.random.Generator) -> Mergers:
         """Return independent mergers."""
 
     def cover(self, count: int, rng: np.random.Generator) -> tuple[Mergers, Any]:
         """Return mergers, and weights that add up to one, over which to average."""
+
+
+def fingerprint(channel: Channel) -> str:
+    """Return a short text that is the same for channels with the same rows or parameters.
+
+    It does not depend on the channel's name or cosmology, or on the order of its rows.
+    """
+    digest = hashlib.blake2b(digest_size=8)
+    for leaf in jax.tree.leaves(channel, is_leaf=lambda node: isinstance(node, Cosmology)):
+        if not isinstance(leaf, Cosmology):
+            digest.update(np.sort(np.ravel(np.asarray(leaf, np.float32))).tobytes())
+    return digest.hexdigest()
 
 
 def shared_cosmology(channels: Sequence[Channel]) -> Cosmology:

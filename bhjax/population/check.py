@@ -1,109 +1,141 @@
-"""A posterior-predictive check: do the events look like detections from the fitted mixture?
+"""The model check: do the events look like detections from some mixture of the channels?
 
-It looks at the gaps between the events' and the model's cumulative distributions, in chirp mass,
-mass ratio, spins and distance as measured: both the largest gap and their rms. Replicates are mock
-detections. The fit follows how many events each channel has, so each replicate is compared with the
-model at its own numbers; otherwise the p-value would seldom be small.
+It takes the events' cumulative distributions in chirp mass, mass ratio, spins and distance as
+measured, fits the channels' own to them, and looks at the gaps that are left: both the largest and
+their rms. The p-value is the share of replicated missions whose gaps are as wide.
+
+Three things keep it uniform for a true model, at any number of events. The channels' distributions
+come from mock detections, which are made as a mission's are, afresh for each set of events. Each
+replicate carries the noise of those mocks as well as its own. And each is fitted as the events are.
 """
 
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import numpy as np
+from jaxtyping import Float
 from scipy.sparse import csr_array
 
+from bhjax.population.catalogue import Catalogue
 from bhjax.population.channels import Channel
-from bhjax.population.detection import trial
 from bhjax.population.events import Events
-from bhjax.population.measurement import COORDINATES, estimates, measure
-from bhjax.population.model import MixtureData, shares
-from bhjax.population.selection import select
+from bhjax.population.measurement import COORDINATES, estimates
+from bhjax.population.pools import pool_of
+from bhjax.population.simplex import nearest_shares
 from bhjax.population.survey import Survey
-from bhjax.pytree import remembered
-from bhjax.randomness import stream, systematic
-from bhjax.tables import Table
+from bhjax.randomness import stream
 
-_MOCKS = 1024  # for each channel
+_FEWEST_MOCKS = 256  # of each channel
+_SHARED_MOCKS = 1024  # more, or as many as there are events, dealt out as the events seem to be
 _REPLICATES = 999
+_MOST_PICKS = 500  # in a replicate; with more events, its noise is scaled down
 _LEVELS = np.linspace(0.05, 0.95, 10)
+_LEAST_VARIANCE = 0.02  # of a cut, so that the far tails do not decide
 
 
-@remembered
-def _mock_detections(channel: Channel, survey: Survey) -> np.ndarray:
-    """Return point estimates of detections, made as real ones are from the channel's injections."""
-    selection, rng = select(channel, survey), stream(0, "check")
-    if selection.fraction == 0:
-        return np.empty((0, len(COORDINATES)))
-    # Leave out what has no chance. The paper's recipe gives only one draw of each chance.
-    chance = selection.snr if survey.follows_paper else selection.probability
-    weights = selection.weights * (chance > (2.5 if survey.follows_paper else 0.01 * chance.max()))
-    count = min(int(_MOCKS * weights.sum() / selection.fraction), 16 * _MOCKS)
-    rows = systematic(weights, count, rng)
-    outcome = trial(selection.binaries[rows], selection.mergers.redshift[rows], survey, rng)
-    found = jax.tree.map(lambda column: column[outcome.detected], outcome)
-    return estimates(measure(found, survey, rng))
+def _normal_draws(deviations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return a draw for each replicate, with the covariance deviationsᵀ deviations."""
+    factor = np.linalg.qr(deviations, mode="r")
+    return rng.standard_normal((_REPLICATES, len(factor))) @ factor
+
+
+def _fitted(
+    observed: Float[np.ndarray, "n cuts"], curves: Float[np.ndarray, "n k cuts"]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the shares with which the channels' curves come nearest, and the mixture's curve."""
+    shares = nearest_shares(curves @ curves.mT, (curves @ observed[..., None])[..., 0])
+    return shares, (shares[:, None] @ curves)[:, 0]
+
+
+def _gaps(observed: np.ndarray, curves: np.ndarray) -> Float[np.ndarray, "n cuts"]:
+    expected = _fitted(observed, curves)[1]
+    variance = np.maximum(expected * (1 - expected), 0) + _LEAST_VARIANCE
+    return np.abs(observed - expected) / np.sqrt(variance)
+
+
+def _p_value(own: np.ndarray, replicated: np.ndarray) -> float:
+    """Rank by the further out of the largest gap and the rms gap, each in its usual scatter."""
+    gaps = np.vstack([own, replicated])
+    measures = np.stack([gaps.max(axis=1), np.sqrt((gaps**2).mean(axis=1))])
+    offsets = measures - measures.mean(axis=1, keepdims=True)
+    statistic = (offsets / (measures.std(axis=1, keepdims=True) + 1e-12)).max(axis=0)
+    return float(np.mean(statistic >= statistic[0] - 1e-9))
 
 
 class Checker:
-    """The mock detections of some channels, ready to be compared with any events."""
+    """The mock detections of some channels, ready to be compared with any events.
 
-    def __init__(self, channels: Sequence[Channel], survey: Survey) -> None:
-        pools = [_mock_detections(channel, survey) for channel in channels]
-        self.sizes = np.array([len(pool) for pool in pools])
-        self.starts = np.cumsum(self.sizes) - self.sizes
-        levels = [np.quantile(pool, _LEVELS, axis=0) for pool in pools if len(pool)]
-        self.cuts = np.concatenate([np.empty((0, len(COORDINATES))), *levels])
-        self.below = self._below(np.concatenate(pools))
-        self.means = np.array(
-            [part.sum(0) / max(len(part), 1) for part in np.split(self.below, self.starts[1:])]
-        )
-        # The model's side is a finite sample too, so replicates scatter as fewer events would.
-        rows = [each.effective_rows * select(each, survey).fraction for each in channels]
-        self.variances = 1 / np.maximum(self.sizes, 1) + 1 / np.maximum(rows, 1)
+    Args:
+        points: For each channel that has any, the point estimates of its mock detections.
+        clusters: For each of those of a catalogue, its row or group; None for a formula.
+    """
 
-    def _below(self, points: np.ndarray) -> np.ndarray:
-        return (
-            (points[:, None] <= self.cuts).reshape(len(points), self.cuts.size).astype(np.float32)
-        )
+    def __init__(self, points: Sequence[np.ndarray], clusters: Sequence[np.ndarray | None]) -> None:
+        self.cuts = np.concatenate([np.quantile(each, _LEVELS, axis=0) for each in points])
+        below = [self._below(each) for each in points]
+        self.sizes = np.array([len(each) for each in below])
+        self.curves = np.array([each.mean(axis=0, dtype=np.float64) for each in below])
+        self.below = np.concatenate(below)
 
-    def __call__(
-        self, points: np.ndarray, found: np.ndarray, rng: np.random.Generator
-    ) -> dict[str, Any]:
-        """Return the p-value, and the coordinate in which the points differ most from the model.
-
-        ``found`` is the share of the points that each channel seems to have made.
-        """
-        if not self.sizes.any():
-            return {"p_value": 0.0, "worst": None}
-        found = shares(found + 1e-300, self.sizes > 0)
-        count = max(round(1 / (1 / len(points) + found**2 @ self.variances)), 1)
-        numbers = rng.multinomial(count, found, _REPLICATES)
-        channel = np.repeat(np.tile(np.arange(len(self.sizes)), _REPLICATES), numbers.ravel())
-        rows = self.starts[channel] + rng.integers(self.sizes[channel])
-        edges = count * np.arange(_REPLICATES + 1)
-        picks = csr_array(
-            (np.ones(len(rows), np.float32), rows, edges), (_REPLICATES, len(self.below))
-        )
-
-        expected = found @ self.means
-        spread = np.sqrt(expected * (1 - expected) + 0.02)
-        own = np.abs(self._below(points).mean(axis=0) - expected) / spread
-        theirs = np.abs(picks @ self.below - numbers @ self.means) / (count * spread)
-        exceeded = _statistic(theirs, theirs) >= _statistic(own[None], theirs) - 1e-6
-        return {
-            "p_value": float((1 + exceeded.sum()) / (1 + _REPLICATES)),
-            "worst": COORDINATES[own.argmax() % len(COORDINATES)],
+        rng = stream(0, "noise of the mocks")
+        of_mocks, with_catalogues = [], []
+        for rows, curve, labels in zip(below, self.curves, clusters, strict=True):
+            deviations = (rows - curve) / len(rows)
+            of_mocks.append(_normal_draws(deviations, rng))
+            if labels is not None:  # the mocks of one row or group err together
+                index = np.unique(labels, return_inverse=True)[1]
+                members = csr_array((np.ones(len(index)), (index, np.arange(len(index)))))
+                deviations = members @ deviations
+            with_catalogues.append(_normal_draws(deviations, rng))
+        self.noise = {
+            "p_value": np.stack(of_mocks, axis=1),
+            "p_value_with_sampling_error": np.stack(with_catalogues, axis=1),
         }
 
+    @classmethod
+    def simulate(
+        cls, channels: Sequence[Channel], survey: Survey, sizes: np.ndarray, seed: int
+    ) -> "Checker | None":
+        """Make about so many mock detections of each channel; or return None if there are none."""
+        points, clusters = [], []
+        for k, (channel, size) in enumerate(zip(channels, sizes, strict=True)):
+            pool = pool_of(channel, survey, size, stream(seed, "check", k))
+            if len(pool.serial):
+                points.append(estimates(pool.measured))
+                clusters.append(pool.clusters if isinstance(channel, Catalogue) else None)
+        return cls(points, clusters) if points else None
 
-def _statistic(gaps: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Return the further out of the largest gap and the rms gap, in their usual scatters."""
-    own, typical = (
-        np.stack([each.max(axis=1), np.sqrt((each**2).mean(axis=1))]) for each in (gaps, usual)
-    )
-    scale = typical.std(axis=1, keepdims=True) + 1e-12
-    return ((own - typical.mean(axis=1, keepdims=True)) / scale).max(axis=0)
+    def _below(self, points: np.ndarray) -> np.ndarray:
+        return (points[:, None] <= self.cuts).reshape(len(points), -1).astype(np.float32)
+
+    def _replicates(self, shares: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Return the cumulative distributions of missions of ``count`` events."""
+        picks = min(count, _MOST_PICKS)
+        channel = rng.choice(len(shares), _REPLICATES * picks, p=shares / shares.sum())
+        rows = (np.cumsum(self.sizes) - self.sizes)[channel] + rng.integers(self.sizes[channel])
+        chosen = csr_array(
+            (np.ones(len(rows), np.float32), rows, picks * np.arange(_REPLICATES + 1)),
+            (_REPLICATES, len(self.below)),
+        )
+        expected = shares @ self.curves
+        return expected + (chosen @ self.below / picks - expected) * np.sqrt(picks / count)
+
+    def __call__(self, points: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:
+        """Return the p-values, and the coordinate in which the points differ most from the fit."""
+        observed = self._below(points).mean(axis=0, dtype=np.float64)[None]
+        own = _gaps(observed, self.curves[None])
+        replicates = self._replicates(_fitted(observed, self.curves[None])[0][0], len(points), rng)
+        p_values = {
+            name: _p_value(own, _gaps(replicates, self.curves + noise))
+            for name, noise in self.noise.items()
+        }
+        return p_values | {"worst": COORDINATES[own.argmax() % len(COORDINATES)]}
+
+
+def mock_counts(shares: np.ndarray, events: int) -> np.ndarray:
+    """Return how many mocks each channel needs, if it has this share of so many events."""
+    return _FEWEST_MOCKS + max(_SHARED_MOCKS, events) * shares
 
 
 def model_check(
@@ -111,33 +143,14 @@ def model_check(
 ) -> dict[str, Any]:
     """Check the events that have a measurement, given their chances of being from each channel."""
     known = events.effective_samples > 0
-    if not known.any():
-        return {"p_value": 1.0, "worst": None}
-    return Checker(channels, events.survey)(
-        events.estimates()[known], chances[known].mean(axis=0), stream(seed, "replicates")
-    )
-
-
-def memberships(
-    events: Events,
-    data: MixtureData,
-    detected_shares: np.ndarray,
-    flexible_share: np.ndarray | None,
-) -> Table:
-    """Return each event's chances, averaged over draws of the shares.
-
-    Those of the channels add up to one. That of being ``unexplained`` is a part of theirs.
-    """
-    count, step = len(events), max(len(detected_shares) // 200, 1)
-    drawn = detected_shares[::step]
-    density = np.asarray(data.evidence)[:count] / np.where(data.fractions > 0, data.fractions, 1)
-    names = [f"channel_{k + 1}" for k in range(drawn.shape[1])]
-    if flexible_share is not None:
-        other = flexible_share[::step, None]
-        drawn, names = np.hstack([drawn * (1 - other), other]), [*names, "flexible"]
-        density = np.column_stack([density, data.flexible[:count]])
-    chances = sum((shares(each, density) for each in drawn), np.zeros(density.shape)) / len(drawn)
-    own = density[:, : detected_shares.shape[1]] @ detected_shares.mean(axis=0)
-    far = np.where(events.effective_samples > 0, data.stray[:count] / (own + 1e-300), 0)
-    columns = dict(zip(names, chances.T, strict=True))
-    return Table({"event": events.labels, **columns, "unexplained": np.minimum(far, 1)})
+    checker = None
+    if known.any():
+        points = events.estimates()[known]
+        # Mocks that were the same for all missions would bias every one of them in the same way.
+        seed = int(seed) << 32 | zlib.crc32(np.rint(100 * points[:, 0]).astype(np.int64).tobytes())
+        sizes = mock_counts(chances[known].mean(axis=0), len(points))
+        checker = Checker.simulate(channels, events.survey, sizes, seed)
+    if checker is None:
+        p_value = 0.0 if known.any() else 1.0
+        return {"p_value": p_value, "p_value_with_sampling_error": p_value, "worst": None}
+    return checker(points, stream(seed, "replicates"))

@@ -2,8 +2,10 @@
 
 All channels share one set of Gaussians, and differ only in their weights. So the ratio of two
 densities is never decided by the tails of kernels, and the integral over an event's Gaussian
-likelihood has a closed form. Several fits are averaged, each from its own start and with a
-catalogue's rows weighted anew, so that their scatter is the error of the densities.
+likelihood has a closed form. Several fits are averaged, each from its own start and on a
+random half of the rows, so that their scatter is the error of the densities. They come in pairs, of
+which the second has the rows that the first left out. Every channel draws the same random numbers,
+so channels with the same rows get the same density.
 """
 
 from collections.abc import Sequence
@@ -12,7 +14,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy.linalg import block_diag
 
 from bhjax import elementary
@@ -55,7 +57,13 @@ def coefficients(means: np.ndarray, covariances: np.ndarray) -> Float[np.ndarray
     return np.column_stack([constant, linear, -precision.reshape(-1, 25) / 2]).T
 
 
-def _detected_rows(selection: Selection, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def unseen_by(clusters: np.ndarray, fits: int) -> Bool[np.ndarray, "n fits"]:
+    """Say which fits leave out each of these clusters of a channel."""
+    first = stream(0, "halves", fits).random((clusters.max(initial=0) + 1, fits // 2)) < 0.5
+    return np.hstack([first, ~first])[clusters]
+
+
+def _detected_rows(selection: Selection) -> tuple[np.ndarray, ...]:
     """Return distinct detections, weights that add up to their effective number, and clusters."""
     if selection.fraction == 0:
         return np.empty((0, 5)), np.empty(0), np.empty(0, int)
@@ -63,7 +71,7 @@ def _detected_rows(selection: Selection, rng: np.random.Generator) -> tuple[np.n
     _, first, index = np.unique(points @ np.sqrt([2, 3, 5, 7, 11]), True, True)
     weights = np.bincount(index, selection.detected_weights)
     if (weights > 1e-6 * weights.max()).sum() > _ROWS:
-        weights = np.bincount(systematic(weights, _ROWS, rng)).astype(np.float64)
+        weights = np.bincount(systematic(weights, _ROWS, stream(0, "rows"))).astype(np.float64)
     kept = np.flatnonzero(weights > 1e-6 * weights.max())
     scaled = weights[kept] * weights.sum() / (weights @ weights)
     return points[first[kept]], scaled, selection.clusters[first[kept]]
@@ -102,17 +110,25 @@ def _fit(points: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> D
     return Densities(means + centre, covariances, shares)
 
 
+def _halved(weights: np.ndarray, clusters: np.ndarray, fits: int) -> Float[np.ndarray, "n fits"]:
+    """Return the rows' weights in each fit. One whose half would be empty takes them all."""
+    seen = ~unseen_by(clusters, fits)
+    return weights[:, None] * np.where(seen.any(axis=0), 2.0 * seen, 1.0)
+
+
 def fit_densities(selections: Sequence[Selection], fits: int) -> Densities:
     """Return the densities of detections, by fit and channel. The broad Gaussian is the last.
 
     A channel with no detections has only that.
     """
     rng = stream(0, "density")
-    rows = [_detected_rows(selection, rng) for selection in selections]
+    rows = [_detected_rows(selection) for selection in selections]
+    halves = [_halved(weights, clusters, fits) for _, weights, clusters in rows]
     points, found = np.concatenate([each[0] for each in rows]), []
-    for _ in range(fits if len(points) else 0):
-        drawn = [w * rng.exponential(size=c.max(initial=0) + 1)[c] for _, w, c in rows]
-        found.append(_fit(points, block_diag(*(each[None] for each in drawn)), rng))
+    for k in range(fits if len(points) else 0):
+        weights = block_diag(*(each[None, :, k] for each in halves))
+        used = weights.any(axis=0)
+        found.append(_fit(points[used], weights[:, used], rng))
     own = block_diag(*(fit.weights for fit in found)) if found else np.empty((len(rows), 0))
     weights = np.column_stack([own * (1 - STRAY_SHARE), np.full(len(own), STRAY_SHARE)])
     return Densities(
@@ -143,3 +159,8 @@ def _log_evidence(event: Measurements, densities: Densities) -> Float[Array, " *
 def log_evidence(measured: Measurements, densities: Densities) -> Float[np.ndarray, "n *channels"]:
     """Return ln ∫ L_i(θ) q_k(θ) dθ for each event i and detected density q_k."""
     return map_rows([_log_evidence], measured, densities, label="Evidence")
+
+
+def scaled_evidence(logs: Float[np.ndarray, "n fits k"]) -> Float[np.ndarray, "n fits k"]:
+    """Return the evidence with these logarithms, over each event's largest."""
+    return np.exp(logs - logs.max(axis=(1, 2), keepdims=True))

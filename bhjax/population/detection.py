@@ -34,11 +34,12 @@ class Trial(NamedTuple):
     snr_noise: Any  # the unit normal in it
     first_snr: Any  # before detector noise
     detected: Any
+    lensed_distance: Any  # in Mpc
 
 
 def _shifted(binaries: Binaries, survey: Survey, normals: np.ndarray) -> Binaries:
     """Move each binary by a draw from its covariance, stopping at the physical limits."""
-    root = lisa.fisher(binaries, survey.detector).covariance_root
+    root = lisa.fisher(binaries, survey.detector, bounds=False).covariance_root
     xp, b = namespace(root), binaries.parameters
     step = xp.einsum("ni,nij->jn", normals, root)
     q, plus, minus = ratio_and_spins(*b[:4])
@@ -71,13 +72,14 @@ def trial(binaries: Binaries, redshift: Any, survey: Survey, rng: np.random.Gene
     first = lisa.snr(binaries, survey.detector)
     if not survey.follows_paper:
         noise = normals[:, 1] * (survey.noise != "none")
-        return Trial(
-            binaries, first + noise, noise, first, (first + noise > survey.threshold) & (first > 0)
-        )
+        detected = (first + noise > survey.threshold) & (first > 0)
+        return Trial(binaries, first + noise, noise, first, detected, binaries.luminosity_distance)
     shifted = _shifted(binaries, survey, normals[:, 1:])
     second = lisa.snr(shifted, survey.detector)
     detected = (first > _PAPER_FIRST_CUT) & (second > survey.threshold)
-    return Trial(shifted, second, np.zeros(len(binaries)), first, detected)
+    return Trial(
+        shifted, second, np.zeros(len(binaries)), first, detected, binaries.luminosity_distance
+    )
 
 
 def _above(row: tuple[Array, Array, Array], shared: tuple[Array, Array]) -> Array:

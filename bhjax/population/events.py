@@ -4,35 +4,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bhjax.binaries import UNITS
+from bhjax import status
+from bhjax.binaries import UNITS, component_masses, component_spins
 from bhjax.cosmology import Cosmology
 from bhjax.errors import InputError
+from bhjax.lisa.window import outside_mission
 from bhjax.population.channels import Mergers
 from bhjax.population.density import Densities, log_evidence
 from bhjax.population.measurement import COORDINATES, Measurements, estimates
 from bhjax.population.samples import Samples
 from bhjax.population.survey import Survey
+from bhjax.population.truth import Truth
 from bhjax.results import Tabular
+from bhjax.status import Status, describe
 from bhjax.storage import HDF5_SUFFIXES, PathLike, open_hdf5, stored_settings, write_hdf5
 from bhjax.tables import Table
+from bhjax.waveform.phenom_hm import CALIBRATED_RATIO, uncalibrated
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 EVENT_LIMIT = 200_000
-
-
-@dataclass(frozen=True)
-class Truth:
-    """What a mock knows and an observer does not. Inference never reads it."""
-
-    mergers: Mergers  # of each event
-    channel: np.ndarray  # the index of each event's channel
-    population: Mergers  # a large sample of the mixture, detected or not
-    settings: dict[str, Any]  # channels, weights, n_alpha, n_merged, seed and cosmology
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +56,8 @@ class Events(Tabular):
         return len(self.snr)
 
     def __repr__(self) -> str:
-        return f"Events({len(self):,} detections, noise={self.survey.noise!r})"
+        flags = describe(self.status)
+        return f"Events({len(self):,} detections, noise={self.survey.noise!r}; {flags})"
 
     @property
     def cosmology(self) -> Cosmology | None:
@@ -80,9 +76,34 @@ class Events(Tabular):
             return np.full(len(self), np.inf)
         return self.samples.summarize(len(self))[1]
 
+    @cached_property
+    def status(self) -> np.ndarray:
+        """Each event's flags: from the truth of a mock, and otherwise from its point estimate."""
+        if self.truth is None:
+            extreme = uncalibrated(np.exp(self.estimates()[:, 1]), 1.0)
+            return int(Status.UNCALIBRATED) * extreme
+        flags = int(Status.UNCALIBRATED) * uncalibrated(*self.truth.mergers[:2])
+        if self.truth.binaries is not None:
+            late = outside_mission(self.truth.binaries.merger_time, self.survey.detector)
+            flags |= int(Status.OUTSIDE_MISSION) * late
+        return flags
+
+    @property
+    def uncalibrated_share(self) -> float:
+        """The share of the events whose mass ratio is beyond the waveform's calibration."""
+        return np.count_nonzero(self.status & Status.UNCALIBRATED) / max(len(self), 1)
+
     def estimates(self) -> np.ndarray:
         """Return a point for each event, which does not depend on the prior of its analysis."""
         return estimates(self.measured) if self.samples is None else self.measured.centre
+
+    def estimated_mergers(self, cosmology: Cosmology) -> Mergers:
+        """Return the source-frame columns at the point estimates of the events that have one."""
+        log_mass, log_q, plus, minus, log_distance = self.estimates()[self.effective_samples > 0].T
+        q = np.exp(log_q)
+        redshift = np.asarray(cosmology.redshift(np.exp(log_distance)))
+        mass_1, mass_2 = component_masses(np.exp(log_mass) / (1 + redshift), q)
+        return Mergers(mass_1, mass_2, redshift, *component_spins(q, plus, minus))
 
     def log_evidence(self, densities: Densities) -> np.ndarray:
         """Return ln ∫ L q dθ for each event and density, up to a constant for each event."""
@@ -98,8 +119,8 @@ class Events(Tabular):
             f"sigma_{name}": covariance[:, i, i] ** 0.5 for i, name in enumerate(COORDINATES)
         }
         if self.truth is not None:
-            known = self.truth.mergers._asdict() | {"channel": self.truth.channel}
-            columns |= {f"true_{name}": values for name, values in known.items()}
+            columns |= {f"true_{name}": values for name, values in self.truth.columns().items()}
+        columns |= {"status": self.status, "status_name": status.names(self.status)}
         return Table(columns, settings={"survey": self.survey.settings()})
 
     def plot(self) -> "Figure":
@@ -107,6 +128,12 @@ class Events(Tabular):
         from bhjax import plot
 
         return plot.events_figure(self)
+
+    def save_beside(self, scratch: Path, folder: PathLike) -> None:
+        """Add ``events.h5`` to a result on its way into a folder, unless they came from there."""
+        place = Path(folder) / "events.h5"
+        if not (self.file and self.file.exists() and place.exists() and place.samefile(self.file)):
+            self.save(scratch / "events.h5")
 
     def save(self, path: PathLike) -> None:
         """Write the events as HDF5."""
@@ -117,13 +144,16 @@ class Events(Tabular):
             arrays["names"] = self.labels
         if self.truth is not None:
             settings["truth"] = self.truth.settings
-            arrays["truth/channel"] = self.truth.channel
-            for group, mergers in (
-                ("truth", self.truth.mergers),
-                ("population", self.truth.population),
-            ):
-                arrays |= {f"{group}/{name}": values for name, values in mergers._asdict().items()}
-        write_hdf5(path, "events", arrays, settings, UNITS)
+            arrays |= self.truth.arrays()
+        write_hdf5(path, "events", arrays, settings, UNITS | {"lensed_distance": "Mpc"})
+
+
+def uncalibrated_in_words(share: float) -> str:
+    """Return the line in which a result gives that share of its detections."""
+    return (
+        f"{share:.0%} of the detections have a mass ratio above {CALIBRATED_RATIO:g}, "
+        "where the waveform is uncalibrated"
+    )
 
 
 def listed(names: Sequence[str], most: int = 10) -> str:
@@ -149,11 +179,7 @@ def read_events(path: PathLike) -> Events:
         settings, truth = stored_settings(file), None
         measured, snr = Measurements(file["centre"][:], file["covariance"][:]), file["snr"][:]
         if "truth" in settings:
-            mergers, population = (
-                Mergers(*(file[group][name][:] for name in Mergers._fields))
-                for group in ("truth", "population")
-            )
-            truth = Truth(mergers, file["truth/channel"][:], population, settings["truth"])
+            truth = Truth.read(file, settings["truth"])
         samples = names = None
         if "samples" in file:
             samples = Samples(*(file["samples"][name][:] for name in Samples._fields))

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from bhjax.population import mocks
+from bhjax.population.catalogue import Catalogue
 from bhjax.population.channels import Channel
 from bhjax.population.check import Checker
 from bhjax.population.importance import Draws, importance_sample
 from bhjax.population.measurement import estimates
 from bhjax.population.mocks import Universe, analyse, score
 from bhjax.population.model import MixtureData, grid_posterior, log_shape, shares
+from bhjax.population.pools import simulate
 from bhjax.population.predictive import Histograms, divergence
 from bhjax.population.selection import select
 from bhjax.population.survey import NOISE_SCENARIOS, Survey
-from bhjax.population.templates import FITS, Templates, precision_for, templates
+from bhjax.population.templates import FITS, Templates, precision_for, relative_errors, templates
 from bhjax.progress import track
 from bhjax.randomness import stream
 
@@ -77,7 +79,8 @@ def _missions(
         (each, count, *universe.mock(each, count, rng)) for count in events for each in weights
     ]
     found = []
-    every = analyse(known, universe, [case[2] for case in cases])
+    is_split = more_errors is not None and isinstance(universe.channels[0], Catalogue)
+    every = analyse(known, universe, [case[2] for case in cases], 2.0 if is_split else 1.0)
     for (truth, count, rows, n_alpha), data in track(
         zip(cases, every, strict=True), len(cases), label
     ):
@@ -132,10 +135,11 @@ def populations(setup: Setup) -> Outcome:
             "channel": channel.name,
             "rate": float(channel.rate),
             "detectable": selection.fraction,
+            **selection.detected_shares(),
         }
         for cut in (10, 20):
             row[f"rate_above_{cut}"] = float(
-                channel.rate * selection.weights[selection.snr > cut].sum()
+                channel.rate * selection.all_weights[selection.snr > cut].sum()
             )
         for name, values in selection.mergers.features().items():
             row[f"median_{name}"] = np.quantile(
@@ -184,7 +188,10 @@ def predictive(setup: Setup) -> Outcome:
 
 def mismatch(setup: Setup) -> Outcome:
     """Events from the other model, and from the right one, with the check that tells them apart."""
-    rng, checker = stream(setup.seed, "mismatch"), Checker(setup.channels, setup.survey)
+    rng = stream(setup.seed, "mismatch")
+    # One set of mocks serves every mission here, so it is made far larger than a mission.
+    sizes = np.full(2, np.clip(20 * max(setup.events), 2048, mocks.POOL_LIMIT))
+    checker = Checker.simulate(setup.channels, setup.survey, sizes, setup.seed)
     worlds = {"right": setup.universe(), "wrong": setup.universe(setup.others)}
     bins = Histograms.of([*worlds["right"].selections, *worlds["wrong"].selections])
     alphas = np.resize([0.0, 0.5, 1.0], setup.mocks)
@@ -201,13 +208,11 @@ def mismatch(setup: Setup) -> Outcome:
         )
         scored, curves = _with_distances(found, universe, own, 2 * (model == "wrong"))
         points = estimates(universe.measured)
-        for row, curve, (_, events, data, draws) in track(
+        for row, curve, (_, events, _, _) in track(
             zip(scored, curves, found, strict=True), len(found), "Checks"
         ):
-            made = shares(draws.probability @ draws.shares, data.evidence).mean(axis=0)
-            rows.append(
-                {"model": model} | row | {"p_value": checker(points[events], made, rng)["p_value"]}
-            )
+            p_value = checker(points[events], rng)["p_value"] if checker else 0.0
+            rows.append({"model": model} | row | {"p_value": p_value})
             if model == "wrong":
                 cases.setdefault(f"true α = {row['alpha_true']:g}", curve)
     return rows, {"edges": bins.edges, "cases": cases}
@@ -226,7 +231,7 @@ def _information(data: MixtureData) -> dict[str, float]:
 
 
 def noise(setup: Setup) -> Outcome:
-    """The same mergers in all three scenarios. ``events`` counts them before selection."""
+    """The same mergers in all three scenarios. ``events`` is their expected number."""
     size = int(
         np.clip(setup.mocks * max(setup.events), 2 * max(setup.events), 2 * mocks.POOL_LIMIT)
     )
@@ -238,7 +243,7 @@ def noise(setup: Setup) -> Outcome:
     for scenario in NOISE_SCENARIOS:
         rng, survey = stream(setup.seed, "noise"), setup.scenario(scenario)
         pools = [
-            mocks.simulate(each, survey, size, setup.seed, k)
+            simulate(each, survey, size, stream(setup.seed, "pool", k))
             for k, each in enumerate(setup.channels)
         ]
         universe = Universe(
@@ -260,7 +265,7 @@ def noise(setup: Setup) -> Outcome:
             row = {"noise": scenario, "events": count, "detected": len(data.observed)} | score(
                 draws, weights, count
             )
-            del row["n_alpha_rank"]  # the count is fixed here, and not Poisson
+            del row["n_alpha_rank"]
             found.append((row | _information(data), None, data, draws))
         scored, curves = _with_distances(found, universe, bins)
         rows += scored
@@ -297,8 +302,8 @@ def calibration(setup: Setup) -> Outcome:
     rng, whole, rows = stream(setup.seed, "calibration"), setup.universe(), []
     for start in track(range(0, setup.mocks, _PER_SPLIT), -(-setup.mocks // _PER_SPLIT), "Splits"):
         universe, model = whole.halves(rng)
-        known = Templates.fit(model.channels, model.selections, FITS)
-        held = Templates.fit(universe.channels, universe.selections, 0).errors
+        known = Templates.fit(model.channels, model.selections, FITS, model.pools.__getitem__)
+        held = relative_errors(universe.channels, universe.selections)
         weights = setup.flat_weights(rng, min(_PER_SPLIT, setup.mocks - start))
         rows += [
             each[0] for each in _missions(known, universe, weights, setup.events, rng, held, None)

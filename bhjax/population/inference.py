@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bhjax import lisa
 from bhjax.errors import InputError
 from bhjax.population.builtin import bundled_channels, channels_for
-from bhjax.population.channels import Channel, mixture_weights
+from bhjax.population.channels import Channel, mixture_weights, shared_cosmology
 from bhjax.population.events import Events
 from bhjax.population.model import mixture_model
 from bhjax.population.observation import Mission, fly
@@ -14,17 +14,12 @@ from bhjax.population.overlap import together
 from bhjax.population.posterior import Posterior
 from bhjax.population.sampling import Model, check_lengths, compile_nuts, run_nuts
 from bhjax.population.survey import Survey
-from bhjax.population.templates import blank_data, mixture_data
+from bhjax.population.templates import blank_data, data_and_fits
 from bhjax.randomness import stream
 
 _CHAINS, _WARMUP = 4, 500
 _REHEARSED = 64  # binaries
 _log = logging.getLogger("bhjax")
-
-
-def _require_mixture(channels: Sequence[Channel]) -> None:
-    if len(channels) < 2:
-        raise InputError(f"a mixture needs two or more channels, not {len(channels)}")
 
 
 def infer(
@@ -45,19 +40,22 @@ def infer(
     the channels are taken as exact.
 
     Another ``model`` takes a ``MixtureData``, and must have the sites ``weights`` and ``n_alpha``.
-    ``draws`` is for each chain. By default the channels are the bundled fiducial pair, or any
-    other built-in ones that made mock events.
+    ``draws`` is for each chain. With one channel there is no weight to find, and the model check
+    says whether the events fit it.
+
+    By default the channels are the built-in ones that made mock events, and for real events the
+    bundled fiducial pair. Mock events of any other channels need them to be given.
     """
     channels = channels_for(events) if channels is None else channels
-    _require_mixture(channels)
+    shared_cosmology(channels)
     check_lengths(chains, warmup, draws)
     _log.info("Finding what the survey can detect of each channel")
-    data = mixture_data(events, channels, flexible=flexible, sampling_error=sampling_error)
+    data, by_fit = data_and_fits(events, channels, flexible, sampling_error)
     _log.info("Sampling the posterior")
     sampled = run_nuts(model, data, chains=chains, warmup=warmup, draws=draws, seed=seed)
     if missing := {"weights", "n_alpha"} - sampled.samples.keys():
         raise InputError(f"the model has no site named {' or '.join(sorted(missing))}")
-    return Posterior(sampled, events, tuple(channels), data, int(seed))
+    return Posterior(sampled, events, tuple(channels), data, int(seed), by_fit)
 
 
 def forecast(
@@ -74,7 +72,7 @@ def forecast(
     """Simulate a mission with ``observe``, and analyse it with ``infer`` and the same channels."""
     channels = bundled_channels() if channels is None else channels
     survey = survey or Survey()
-    _require_mixture(channels)
+    shared_cosmology(channels)
     mixture_weights(alpha, len(channels))
     check_lengths(_CHAINS, _WARMUP, draws)
     _log.info("Simulating the mission")

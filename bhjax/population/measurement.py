@@ -75,7 +75,7 @@ def measure(outcome: Trial, survey: Survey, rng: np.random.Generator) -> Measure
     if survey.noise == "none" or len(centre) == 0:
         return Measurements(centre, np.zeros((len(centre), 5, 5)))
     if survey.follows_paper:  # already shifted, and its posterior is taken there
-        fisher = lisa.fisher(outcome.seen, survey.detector)
+        fisher = lisa.fisher(outcome.seen, survey.detector, bounds=False)
         root = np.asarray(fisher.covariance_root)[:, :, _IN_FISHER]
         root[:, :, 1] /= np.exp(centre[:, 1:2])
     else:

@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from bhjax.errors import InputError
+from bhjax.population.arrivals import MERGER_LIMIT
 from bhjax.population.catalogue import Catalogue
 from bhjax.population.channels import Channel
 from bhjax.population.density import log_evidence
-from bhjax.population.detection import trial
 from bhjax.population.importance import Draws
-from bhjax.population.measurement import Measurements, measure
+from bhjax.population.measurement import Measurements
 from bhjax.population.model import MixtureData, shares
-from bhjax.population.observation import MERGER_LIMIT
+from bhjax.population.pools import Pool, simulate
 from bhjax.population.selection import Selection, select
 from bhjax.population.survey import Survey
 from bhjax.population.templates import Templates
@@ -23,38 +24,6 @@ from bhjax.progress import track
 from bhjax.randomness import stream
 
 POOL_LIMIT = 16384  # detections of each channel; beyond that, mocks share some
-_BATCH = 32768
-
-
-class Pool(NamedTuple):
-    """The detections among some mergers of one channel."""
-
-    measured: Measurements
-    serial: np.ndarray  # among all the mergers
-    clusters: np.ndarray
-
-
-def simulate(
-    channel: Channel,
-    survey: Survey,
-    mergers: int,
-    seed: int,
-    index: int,
-    analysed_as: Survey | None = None,
-) -> Pool:
-    """Observe so many mergers. They and their angles depend on the seed and index alone."""
-    parts = []
-    for start in track(range(0, mergers, _BATCH), -(-mergers // _BATCH), "Simulating"):
-        rng = stream(seed, "pool", index, start)
-        drawn = channel.draw(min(_BATCH, mergers - start), rng)
-        outcome = trial(
-            drawn.oriented(channel.cosmology, survey.years, rng), drawn.redshift, survey, rng
-        )
-        rows = np.flatnonzero(outcome.detected)
-        found = jax.tree.map(lambda column, rows=rows: column[rows], outcome)
-        labels = channel.clusters_of(drawn.take(rows)) if isinstance(channel, Catalogue) else rows
-        parts.append(Pool(measure(found, analysed_as or survey, rng), start + rows, labels))
-    return jax.tree.map(lambda *each: np.concatenate(each), *parts)
 
 
 class Universe(NamedTuple):
@@ -76,12 +45,13 @@ class Universe(NamedTuple):
         """Make pools for so many events in all."""
         selections = [select(each, survey) for each in channels]
         size, pools = int(np.clip(events, 256, POOL_LIMIT)), []
-        for index, (channel, selection) in enumerate(zip(channels, selections, strict=True)):
+        for index, (channel, selection) in enumerate(
+            track(zip(channels, selections, strict=True), len(channels), "Simulating")
+        ):
             if selection.fraction * MERGER_LIMIT < size:
                 raise InputError(f"too little of {channel.name} is detectable for a study")
-            pools.append(
-                simulate(channel, survey, int(size / selection.fraction), seed, index, analysed_as)
-            )
+            rng = stream(seed, "pool", index)
+            pools.append(simulate(channel, survey, size / selection.fraction, rng, analysed_as))
         return cls(channels, selections, pools)
 
     @property
@@ -113,15 +83,18 @@ class Universe(NamedTuple):
     def halves(self, rng: np.random.Generator) -> list["Universe"]:
         """Split each catalogue's groups, or distinct rows. Each half has the whole rate."""
         sides: list[list[Any]] = [[], []]
+        seed = int(rng.integers(2**32))  # one for all, so that paired rows stay on one side
         for channel, selection, pool in zip(*self, strict=True):
-            for side, part in zip(sides, _split(channel, selection, pool, rng), strict=True):
+            halves = _split(channel, selection, pool, stream(seed, "split"))
+            for side, part in zip(sides, halves, strict=True):
                 side.append(part)
         return [Universe(*zip(*side, strict=True)) for side in sides]
 
 
 def _split(channel: Channel, selection: Selection, pool: Pool, rng: np.random.Generator) -> list:
     if not isinstance(channel, Catalogue):  # a formula has nothing to hold out
-        return [(channel, selection, pool)] * 2
+        parts = (slice(k, None, 2) for k in range(2))
+        return [(channel, selection, jax.tree.map(itemgetter(each), pool)) for each in parts]
     first = rng.permutation(channel.clusters.max() + 1) % 2 == 0
     halves = []
     for side in (first, ~first):
@@ -140,12 +113,15 @@ def _split(channel: Channel, selection: Selection, pool: Pool, rng: np.random.Ge
     return halves
 
 
-def analyse(known: Templates, universe: Universe, mocks: Sequence[np.ndarray]) -> list[MixtureData]:
+def analyse(
+    known: Templates, universe: Universe, mocks: Sequence[np.ndarray], error_scale: float = 1.0
+) -> list[MixtureData]:
     """Return the data of each mock. The evidence of a detection in several is found once."""
     used, places = np.unique(np.concatenate(mocks), return_inverse=True)
     logs = log_evidence(Measurements(*(each[used] for each in universe.measured)), known.densities)
     return [
-        known.data(logs[rows]) for rows in np.split(places, np.cumsum([len(m) for m in mocks])[:-1])
+        known.data(logs[rows], error_scale)
+        for rows in np.split(places, np.cumsum([len(m) for m in mocks])[:-1])
     ]
 
 

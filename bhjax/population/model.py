@@ -2,9 +2,10 @@
 
     p(α, N | d) ∝ p(α) p(N) Nⁿ exp[−N Ξ(α)] ∏ᵢ Σₖ fₖ Zᵢₖ
 
-N is the expected number of mergers, fₖ = αₖRₖ / Σ αR the share of them from channel k, Ξₖ its
-detectable fraction, and Ξ = Σ fₖΞₖ. Zᵢₖ = Ξₖ ∫ Lᵢ qₖ dθ, with qₖ the density of the channel's
-detected mergers, so that each Z integrates to its Ξ however the catalogue was smoothed.
+N is the expected number of mergers within the mission, fₖ = αₖRₖ / Σ αR the share of them from
+channel k, Ξₖ its detections per such merger, and Ξ = Σ fₖΞₖ. Zᵢₖ = Ξₖ ∫ Lᵢ qₖ dθ, with qₖ the
+density of the channel's detections, so that each Z integrates to its Ξ however the catalogue was
+smoothed.
 
 A catalogue is itself a sample, so ln R, ln Ξ and the apparent shares each have a normal error.
 """
@@ -90,6 +91,13 @@ def _perturbed(data: MixtureData, weights: Array) -> MixtureData:
     )
 
 
+def flat_weights(channels: int) -> Array:
+    """Sample the site ``weights`` from its flat prior. A lone channel has all the weight."""
+    if channels == 1:
+        return numpyro.deterministic("weights", jnp.ones(1))
+    return numpyro.sample("weights", dist.Dirichlet(jnp.ones(channels)))
+
+
 def mixture_model(data: MixtureData) -> dict[str, Array]:
     """The model, with a flat prior on the weights and 1/N on N.
 
@@ -97,7 +105,7 @@ def mixture_model(data: MixtureData) -> dict[str, Array]:
     sampling error, ``errors``, ``rates`` and ``fractions``; and any ``flexible_share``.
     It samples the expected number of detections, NΞ, which unlike N is independent of α.
     """
-    weights = numpyro.sample("weights", dist.Dirichlet(jnp.ones(len(data.rates))))
+    weights = flat_weights(len(data.rates))
     alpha = numpyro.deterministic("alpha", weights[0])
     data = data if data.errors is None else _perturbed(data, weights)
     # The likelihood is nil beyond 2n + 50, where its cliff would only make NUTS diverge.

@@ -1,33 +1,22 @@
 """Mock missions."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from bhjax.errors import InputError, require_within
-from bhjax.population.channels import Channel, Mergers, join, mixture_weights, shared_cosmology
-from bhjax.population.detection import Trial, trial
-from bhjax.population.events import EVENT_LIMIT, Events, Truth
+from bhjax.population.arrivals import MERGER_LIMIT, Arrivals
+from bhjax.population.channels import Channel, fingerprint, mixture_weights, shared_cosmology
+from bhjax.population.detection import Trial
+from bhjax.population.events import EVENT_LIMIT, Events
 from bhjax.population.measurement import measure
 from bhjax.population.selection import select
 from bhjax.population.survey import Survey
+from bhjax.population.truth import Truth
 from bhjax.randomness import stream
 
-MERGER_LIMIT = 10_000_000
-_BATCH = 16384
 _TRUE_SAMPLE = 16384
-
-
-def _draw(
-    channels: Sequence[Channel], shares: np.ndarray, count: int, rng: np.random.Generator
-) -> tuple[Mergers, np.ndarray]:
-    """Return mergers of the mixture in random order, and the channel of each."""
-    counts = rng.multinomial(count, shares)
-    mergers = join([each.draw(n, rng) for each, n in zip(channels, counts, strict=True)])
-    order = rng.permutation(count)
-    return mergers.take(order), np.repeat(np.arange(len(channels)), counts)[order]
 
 
 class Mission(NamedTuple):
@@ -54,9 +43,10 @@ def observe(
 ) -> Events:
     """Simulate a mission, with mergers at α × the first channel's rate + (1 − α) × the second's.
 
-    The number of mergers is Poisson. With ``events``, the mission instead goes on until that many
-    are detected, with the confusion noise and the span of merger times of the survey's years.
-    For other than two channels, ``alpha`` lists the weight of each.
+    The number of mergers is Poisson. The events include the binaries that are heard during the
+    mission and merge after it. With ``events``, the mission keeps its length, and the rate is
+    scaled until that many are detected. For other than two channels, ``alpha`` lists the weight
+    of each.
     """
     return fly(channels, survey or Survey(), alpha, events, seed).events()
 
@@ -85,42 +75,37 @@ def fly(
                 f"no merger of this mixture is detectable, so {events} cannot be found"
             )
         expected = events / fraction if events else 0.0
-    if expected > MERGER_LIMIT:
+    arrivals = Arrivals(channels, shares, survey)
+    if (tried := expected * arrivals.tried_per_merger()) > MERGER_LIMIT:
         raise InputError(
-            f"this takes {expected:.3g} mergers, over the limit of {MERGER_LIMIT:,}; "
+            f"this takes {tried:.3g} binaries, over the limit of {MERGER_LIMIT:,}; "
             "are the rates per year?"
         )
 
-    def run(count: int) -> tuple[Trial, Mergers, np.ndarray, np.ndarray]:
-        mergers, origin = _draw(channels, shares, count, rng)
-        binaries = mergers.oriented(cosmology, survey.years, rng)
-        outcome = trial(binaries, mergers.redshift, survey, rng)
-        everything = (outcome, mergers, origin, merged + 1 + np.arange(count))
-        return jax.tree.map(lambda column: column[outcome.detected], everything)
-
-    total = rng.poisson(expected) if events is None else np.inf
-    wanted = np.inf if events is None else events
-    parts: list[Any] = []
-    merged = found = 0
-    while not parts or (merged < total and found < wanted):
-        count = int(min(_BATCH, total - merged, 1.2 * expected + 16))
-        parts.append(run(count))
-        merged, found = merged + count, found + len(parts[-1][2])
-        if events is None and found > EVENT_LIMIT:
+    if events is None:
+        detections, merged = arrivals.until(expected, EVENT_LIMIT + 1, expected, rng)
+        if len(detections.progress) > EVENT_LIMIT:
             raise InputError(f"more than the limit of {EVENT_LIMIT:,} mergers are detected")
-    outcome, mergers, origin, serial = jax.tree.map(lambda *x: np.concatenate(x)[:events], *parts)
-
-    if events is not None:
-        # The mission ends at its last event, and N_α is the rate times the wait for it.
-        merged = int(serial.max(initial=0))
-        expected = stream(seed, "wait").gamma(merged)
+    else:
+        # N_α is the number of mergers that were expected by the time of the last event.
+        detections, merged = arrivals.until(np.inf, events, expected, rng)
+        expected = detections.progress.max(initial=0)
     settings = {
         "channels": [each.name for each in channels],
+        "fingerprints": [fingerprint(each) for each in channels],
         "weights": weights.tolist(),
         "n_alpha": float(expected),
         "n_merged": merged,
         "seed": int(seed),
         "cosmology": cosmology.settings(),
     }
-    population = _draw(channels, shares, _TRUE_SAMPLE, stream(seed, "true population"))[0]
-    return Mission(outcome, survey, Truth(mergers, origin, population, settings), rng)
+    population = arrivals.draw(_TRUE_SAMPLE, stream(seed, "true population"))[0]
+    truth = Truth(
+        detections.mergers,
+        detections.channel,
+        population,
+        settings,
+        detections.binaries,
+        detections.outcome.lensed_distance,
+    )
+    return Mission(detections.outcome, survey, truth, rng)

@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bhjax import __version__
+from bhjax.folders import result_folder
 from bhjax.population.channels import Channel, shared_cosmology
-from bhjax.population.check import memberships, model_check
+from bhjax.population.check import model_check
 from bhjax.population.comparison import bayes_factors
-from bhjax.population.events import Events, listed
+from bhjax.population.events import Events, listed, uncalibrated_in_words
+from bhjax.population.memberships import memberships
 from bhjax.population.model import MixtureData, grid_posterior, shares
 from bhjax.population.overlap import together
 from bhjax.population.sampling import Chains, Sampled, converged, in_words
 from bhjax.population.selection import select
 from bhjax.population.templates import precision_for
-from bhjax.storage import PathLike, staged, write_json
+from bhjax.storage import PathLike, write_json
 from bhjax.tables import Table
 
 if TYPE_CHECKING:
@@ -36,13 +38,18 @@ def interval(samples: np.ndarray) -> dict[str, float]:
 
 @dataclass(frozen=True, repr=False)
 class Posterior(Sampled):
-    """Samples of the channels' weights and of the expected number of mergers."""
+    """Samples of the channels' weights and of the expected number of mergers.
+
+    Attributes:
+        by_fit: Each event's evidence for each channel, from each fit of the densities.
+    """
 
     chains: Chains
     events: Events
     channels: Sequence[Channel]
     data: MixtureData
     seed: int
+    by_fit: np.ndarray
 
     @cached_property
     def samples(self) -> dict[str, np.ndarray]:
@@ -63,7 +70,10 @@ class Posterior(Sampled):
 
     @cached_property
     def model_check(self) -> dict[str, Any]:
-        """The ``p_value``, the ``worst`` fitting coordinate, and the ``unexplained`` events."""
+        """The ``p_value``, the ``worst`` fitting coordinate, and the ``unexplained`` events.
+
+        ``p_value_with_sampling_error`` also allows for the catalogues' being finite samples.
+        """
         chances = [self.memberships[f"channel_{k + 1}"] for k in range(len(self.channels))]
         found = model_check(self.events, self.channels, np.transpose(chances), self.seed)
         far = self.memberships["unexplained"] > 0.5
@@ -90,17 +100,19 @@ class Posterior(Sampled):
         survey, truth, count = self.events.survey, self.events.truth, len(self.events)
         errors = np.zeros((3, len(self.channels))) if self.data.errors is None else self.data.errors
         flexible = self.samples.get("flexible_share")
+        selections = [select(each, survey, precision_for(count)) for each in self.channels]
         channels = [
             {
                 "name": channel.name,
                 "rate": float(channel.rate),
                 "detected_rate": float(channel.rate * self.data.fractions[k]),
                 "detectable_fraction": float(self.data.fractions[k]),
-                "detectable_fraction_error": select(channel, survey, precision_for(count)).error,
+                "detectable_fraction_error": selections[k].error,
+                **selections[k].detected_shares(),
                 "relative_errors": dict(
                     zip(("rate", "fraction", "share"), errors[:, k].tolist(), strict=True)
                 ),
-                "ln_bayes_factor": self._bayes_factors[k],
+                **self._bayes_factors[k],
                 "weight": interval(self.samples["weights"][:, k]),
                 "share": interval(self.shares[:, k]),
                 "detected_share": interval(self.detected_shares[:, k]),
@@ -111,18 +123,19 @@ class Posterior(Sampled):
             "n_observed": len(self.events),
             "alpha": interval(self.samples["weights"][:, 0]),
             "n_alpha": interval(self.samples["n_alpha"]),
+            "uncalibrated_share": self.events.uncalibrated_share,
             "model_check": dict(self.model_check),
             "diagnostics": dict(self.diagnostics),
             "channels": channels,
             "flexible_share": None if flexible is None else interval(flexible),
             "notes": self._notes(),
-            "truth": truth and {"alpha": truth.settings["weights"][0], **truth.settings},
+            "truth": truth and truth.summary(self.channels),
             **self._settings(),
         }
 
     @cached_property
-    def _bayes_factors(self) -> list[float | None]:
-        return bayes_factors(self.data)
+    def _bayes_factors(self) -> list[dict[str, float | None]]:
+        return bayes_factors(self.data, self.by_fit)
 
     def _settings(self) -> dict[str, Any]:
         return {
@@ -140,6 +153,11 @@ class Posterior(Sampled):
                 f"The model check fails (p = {check['p_value']:.3f}): the events do not look like "
                 f"these channels{', most of all in ' + check['worst'] if check['worst'] else ''}."
             )
+            if check["p_value_with_sampling_error"] >= 0.05:
+                notes[-1] += (
+                    " Catalogues with more rows might pass: allowing for their sampling error, "
+                    f"p = {check['p_value_with_sampling_error']:.2f}."
+                )
         worth, labels = self.events.effective_samples, self.events.labels
         for named, remark in (
             (
@@ -178,13 +196,14 @@ class Posterior(Sampled):
         summary = self.summary()
         truth, found = summary["truth"], summary["diagnostics"]
         lines = [*summary["notes"], f"{len(self.events):,} mergers detected"]
-        for key, label, form in (("alpha", "alpha  ", ".3f"), ("n_alpha", "N_alpha", ".4g")):
+        shown = [("alpha", "alpha  ", ".3f"), ("n_alpha", "N_alpha", ".4g")]
+        for key, label, form in shown[len(self.channels) == 1 :]:  # one channel has all the weight
             median, low, high = (format(value, form) for value in summary[key].values())
-            known = f"; true {truth[key]:{form}}" if truth else ""
+            known = f"; true {truth[key]:{form}}" if truth and truth[key] is not None else ""
             lines.append(f"{label} = {median} (90%: {low} to {high}{known})")
         lines += [
-            f"{each['name']}: {each['rate']:.4g} mergers a year, {each['detectable_fraction']:.1%} "
-            f"detectable; {each['share']['median']:.1%} of the mixture, "
+            f"{each['name']}: {each['rate']:.4g} mergers and {each['detected_rate']:.3g} "
+            f"detections a year; {each['share']['median']:.1%} of the mixture, "
             f"{each['detected_share']['median']:.1%} of its detections"
             for each in summary["channels"]
         ]
@@ -194,6 +213,7 @@ class Posterior(Sampled):
                     *other.values()
                 )
             )
+        lines.append(uncalibrated_in_words(summary["uncalibrated_share"]))
         lines.append(f"Model check p = {summary['model_check']['p_value']:.2f}; {in_words(found)}")
         return "\n".join(lines)
 
@@ -208,9 +228,10 @@ class Posterior(Sampled):
         return plot.choose(plot.POSTERIOR_FIGURES, kind)(self)
 
     def save(self, folder: PathLike, *, inputs: Sequence[PathLike] = ()) -> None:
-        """Write ``summary.json``, two tables, three figures, and events that have no file.
+        """Write ``summary.json``, two tables, three figures, and ``events.h5``.
 
-        Nothing is written if it would replace one of ``inputs``.
+        They replace any earlier such result. Nothing is written if it would replace one of
+        ``inputs``, or a file that belongs to no result.
         """
 
         def draw(scratch: Path) -> None:
@@ -220,11 +241,10 @@ class Posterior(Sampled):
                 self.plot(kind).savefig(scratch / f"{kind}.png")
 
         source = self.events.file
-        with staged(folder, [*inputs, *([source] if source else [])]) as scratch:
+        with result_folder(folder, [*inputs, *([source] if source else [])]) as scratch:
             # The model check computes while matplotlib loads and draws.
             summary = together(lambda: draw(scratch), self.summary)[1]
             write_json(scratch / "summary.json", summary)
             self.table().save(scratch / "samples.csv")
             self.memberships.save(scratch / "memberships.csv")
-            if source is None:
-                self.events.save(scratch / "events.h5")
+            self.events.save_beside(scratch, folder)

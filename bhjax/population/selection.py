@@ -12,10 +12,12 @@ from bhjax.errors import require_within
 from bhjax.population.catalogue import Catalogue
 from bhjax.population.channels import Channel, Mergers
 from bhjax.population.detection import chance
+from bhjax.population.latecomers import with_latecomers
 from bhjax.population.survey import Survey
 from bhjax.pytree import remembered
 from bhjax.randomness import stream
 from bhjax.tables import Table
+from bhjax.waveform.phenom_hm import uncalibrated
 
 _ROUND = 8192  # injections
 _MOST_ROUNDS = 32
@@ -24,78 +26,120 @@ _NEGLIGIBLE = 1e-12  # a fraction that only the far tail of the noise accounts f
 
 
 class Selection(NamedTuple):
-    """Mergers injected to stand for a channel, and what the survey makes of each."""
+    """Mergers injected to stand for a channel, and what the survey makes of each.
+
+    Some are latecomers, which merge after the mission. They have no ``weights``, but
+    ``late_weights``: how many they stand for, per merger within the mission.
+    """
 
     mergers: Mergers
     binaries: Binaries
     weights: np.ndarray  # they add up to one
+    late_weights: np.ndarray
     probability: np.ndarray  # of detection
     snr: np.ndarray  # optimal, without lensing
     error: float  # the Monte Carlo error of the fraction
     clusters: Any = None  # injections from one row or group of a catalogue share a number
 
     @property
+    def all_weights(self) -> np.ndarray:
+        """The binaries that each injection stands for, late or not, per merger in the mission."""
+        return self.weights + self.late_weights
+
+    @property
     def detected_weights(self) -> np.ndarray:
-        return self.weights * self.probability
+        """The detections that each injection stands for, per merger in the mission."""
+        return self.all_weights * self.probability
 
     @property
     def fraction(self) -> float:
-        """Ξ, the share of the channel's mergers that are detected."""
-        fraction = float(min(self.detected_weights.sum(), 1))
+        """Ξ, the detections per merger in the mission. Latecomers can take it above one."""
+        fraction = float(self.detected_weights.sum())
         return fraction if fraction > _NEGLIGIBLE else 0.0
 
     @property
     def total_error(self) -> float:
         """The error of the fraction from the injections and a catalogue's own sampling together."""
-        deviations = self.weights * (self.probability - self.fraction)
+        deviations = self.detected_weights - self.weights * self.fraction
         return float(np.linalg.norm(np.bincount(self.clusters, deviations)))
+
+    def detected_shares(self) -> dict[str, float]:
+        """Return the shares of the detections that merge late, and that are ``uncalibrated``."""
+        kinds = {
+            "outside_mission_share": self.late_weights > 0,
+            "uncalibrated_share": uncalibrated(*self.mergers[:2]),
+        }
+        total = self.fraction or np.inf
+        return {name: float(self.detected_weights @ rows / total) for name, rows in kinds.items()}
 
     def take(self, rows: np.ndarray) -> "Selection":
         """Return the selection of a part of the channel, given as a mask."""
         columns = jax.tree.map(lambda column: column[rows], self._asdict() | {"error": None})
-        weights = columns["weights"] / columns["weights"].sum()
-        return Selection(**columns | {"weights": weights, "error": self.error})
+        total = columns["weights"].sum()
+        weights = {name: columns[name] / total for name in ("weights", "late_weights")}
+        return Selection(**columns | weights | {"error": self.error})
 
     def to_pandas(self) -> Any:
         """Return a ``pandas.DataFrame`` with a row for each injection."""
-        own = {"weight": self.weights, "snr": self.snr, "probability": self.probability}
+        own = {"weight": self.weights, "late_weight": self.late_weights}
+        own |= {"snr": self.snr, "probability": self.probability}
         return Table(self.mergers._asdict() | own).to_pandas()
 
     def __repr__(self) -> str:
         return (
-            f"Selection({self.fraction:.4f} ± {self.error:.4f} from {len(self.snr):,} injections)"
+            f"Selection({self.fraction:.4f} ± {self.error:.4f} from {len(self.snr):,} injections; "
+            f"{self.detected_shares()['uncalibrated_share']:.1%} of detections uncalibrated)"
         )
 
 
 def detection_probability(
-    binaries: Binaries, survey: Survey | None = None, *, draws: int = 64, seed: int = 0
+    binaries: Binaries,
+    survey: Survey | None = None,
+    *,
+    latecomers: bool = False,
+    draws: int = 64,
+    seed: int = 0,
 ) -> Array:
     """Return the probability of detecting each binary, averaged over noise and ``draws`` angles.
 
-    The binaries' own angles and times are not used. For a fixed seed the result is smooth in
-    masses, spins, distance, detector and cosmology, so gradients pass through it.
+    The binaries' own angles and times are not used: each merges at some time within the mission.
+    With ``latecomers``, the result adds the like binaries that are heard but merge later. It is
+    then the number of detections per merger in the mission, which can exceed one.
+
+    For a fixed seed the result is smooth in masses, spins, distance, detector and cosmology, so
+    gradients pass through it.
     """
     require_within("draws", draws, 1, 1e6)
     survey, rng = survey or Survey(), stream(seed, "selection")
     rows = np.repeat(np.arange(len(binaries)), draws)
     copies = binaries[rows].replace(**draw_extrinsic(len(rows), survey.years, rng))
     redshift = binaries.known_cosmology().redshift(binaries.kernel_rows()[0].luminosity_distance)
-    probability = chance(copies, redshift[rows], survey, rng)[0]
-    return binaries.masked(probability.reshape(-1, draws).mean(axis=1))
+    weights = 1.0
+    if latecomers:
+        copies, copied, weights, _ = with_latecomers(copies, survey, rng, every=1)
+        rows = rows[copied]
+    expected = weights * chance(copies, redshift[rows], survey, rng)[0]
+    by_draw = expected.reshape(-1, max(len(binaries), 1), draws).sum(axis=0)
+    return binaries.masked(by_draw.mean(axis=1)[: len(binaries)])
 
 
 def _inject(channel: Channel, survey: Survey, count: int, rng: np.random.Generator) -> Selection:
     mergers, weights = channel.cover(count, rng)
-    binaries = mergers.oriented(channel.cosmology, survey.years, rng)
-    return Selection(
-        mergers, binaries, weights, *chance(binaries, mergers.redshift, survey, rng), 0.0
-    )
+    on_time = mergers.oriented(channel.cosmology, survey.years, rng)
+    binaries, rows, copy_weights, late = with_latecomers(on_time, survey, rng)
+    mergers = mergers.take(rows)
+    weights = weights[rows] * copy_weights
+    probability, snr = chance(binaries, mergers.redshift, survey, rng)
+    return Selection(mergers, binaries, weights * ~late, weights * late, probability, snr, 0.0)
 
 
 def detectable_fraction(
     channel: Channel, survey: Survey | None = None, *, draws: int = _ROUND, seed: int = 0
 ) -> Array:
-    """Return Ξ from a fixed number of injections, differentiably in the channel and the survey."""
+    """Return Ξ from a fixed number of injections, differentiably in the channel and the survey.
+
+    Ξ is the number of detections, latecomers included, per merger within the mission.
+    """
     require_within("draws", draws, 1, 1e8)
     return _inject(
         channel, survey or Survey(), draws, stream(seed, "selection")
@@ -108,7 +152,7 @@ def _variance(part: Selection) -> float:
     Neighbours are the same row of a catalogue, or rows alike, so this leaves out the scatter
     between rows, which the even coverage of the catalogue has removed.
     """
-    deviations = part.weights * (part.probability - part.detected_weights.sum())
+    deviations = part.detected_weights - part.weights * (part.weights @ part.probability)
     return float((np.diff(deviations) ** 2).sum() / 2)
 
 
@@ -118,7 +162,8 @@ def _joined(parts: list[Selection], channel: Channel) -> Selection:
     if isinstance(channel, Catalogue):
         clusters = channel.clusters_of(whole.mergers)
     error = sum(map(_variance, parts)) ** 0.5 / len(parts)
-    return whole._replace(weights=whole.weights / len(parts), error=error, clusters=clusters)
+    weights = {name: getattr(whole, name) / len(parts) for name in ("weights", "late_weights")}
+    return whole._replace(**weights, error=error, clusters=clusters)
 
 
 def select(channel: Channel, survey: Survey, precision: float = _TARGET_ERROR) -> Selection:

@@ -4,6 +4,7 @@ import numpy as np
 
 from bhjax.errors import InputError
 from bhjax.population.detection import chance
+from bhjax.population.latecomers import with_latecomers
 from bhjax.population.parametric import density_terms, density_variables
 from bhjax.population.shapes_reference import Points, Reference
 from bhjax.population.survey import Survey
@@ -27,8 +28,9 @@ def inject(
     trials, total, squares = 0, 0.0, 0.0
     while trials < _MOST * effective:
         mergers = source.draw(_ROUND, rng)
-        binaries = mergers.oriented(cosmology, survey.years, rng)
-        probability = chance(binaries, mergers.redshift, survey, rng)[0]
+        injected = with_latecomers(mergers.oriented(cosmology, survey.years, rng), survey, rng)
+        mergers = mergers.take(injected.rows)
+        probability = injected.weights * chance(injected.binaries, mergers.redshift, survey, rng)[0]
         found = probability > _NEGLIGIBLE
         terms.append(density_terms(*density_variables(mergers.take(found)))[0])
         log_weights.append(np.log(probability[found]) - source.log_density(terms[-1]))

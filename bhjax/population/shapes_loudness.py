@@ -5,8 +5,8 @@ does not know that only a near one could be so loud, as a likelihood of the whol
 
     p(centre, ρ | θ) = N(centre | θ, C) p(ρ | θ, centre).
 
-The second factor is averaged over angles, which the event does not record. Lensing and the noise
-along the signal move both ρ and the centre's distance, and are conditioned on the centre.
+The second factor is averaged over angles and times, which the event does not record. Lensing and
+the noise along the signal move both ρ and the centre's distance, and are conditioned on the centre.
 """
 
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from bhjax import lisa
 from bhjax.binaries import Binaries, component_masses, draw_extrinsic
 from bhjax.cosmology import Cosmology
 from bhjax.lisa.lensing import log_scatter
+from bhjax.population.latecomers import with_latecomers
 from bhjax.population.measurement import Measurements, estimates
 from bhjax.population.survey import Survey
 from bhjax.pytree import remembered
@@ -32,6 +33,7 @@ class Loudness(NamedTuple):
     """What an event's signal-to-noise ratio says of its distance."""
 
     reach: Float[np.ndarray, "... angles"]  # ln of the distance at which it is as loud as observed
+    weights: Float[np.ndarray, "... angles"]  # those within the mission add up to one
     variance: Float[np.ndarray, "..."]  # of ln ρ, from lensing and noise
 
     def log_density(self, log_distance: np.ndarray, scatter: float) -> np.ndarray:
@@ -39,7 +41,7 @@ class Loudness(NamedTuple):
         scatter = max(scatter, _LEAST_SCATTER)
         grid = np.median(self.reach) + np.linspace(-4, 3, 141)
         bells = np.exp(-np.minimum(((self.reach - grid[:, None]) / scatter) ** 2 / 2, 50))
-        density = bells.mean(axis=1) / (scatter * np.sqrt(2 * np.pi))
+        density = bells @ self.weights / (scatter * np.sqrt(2 * np.pi))
         return np.interp(log_distance, grid, np.log(density + _FLOOR))
 
 
@@ -55,10 +57,13 @@ def loudness(
     columns = {"mass_1_detector": q * lighter, "mass_2_detector": lighter}
     columns |= {"chi_1": spin, "chi_2": spin, "luminosity_distance": distance}
     columns = {name: np.repeat(values, _ANGLES) for name, values in columns.items()}
-    columns |= draw_extrinsic(len(q) * _ANGLES, survey.years, stream(0, "loudness"))
-    ratios = lisa.snr(Binaries(cosmology=cosmology, **columns), survey.detector)
+    rng = stream(0, "loudness")
+    columns |= draw_extrinsic(len(q) * _ANGLES, survey.years, rng)
+    injected = with_latecomers(Binaries(cosmology=cosmology, **columns), survey, rng)
+    by_event = np.argsort(injected.rows, kind="stable").reshape(len(q), -1)
+    ratios = lisa.snr(injected.binaries, survey.detector)[by_event]
     lensing = log_scatter(cosmology.redshift(distance) * (survey.noise == "lensing"))
     snr = np.fmax(snr, 1.0)
-    reach = np.log(np.fmax(ratios, 1e-9)).reshape(-1, _ANGLES)
+    reach = np.log(np.fmax(ratios, 1e-9))
     reach += (np.log(distance / snr) - lensing[0])[:, None]
-    return Loudness(reach, lensing[1] ** 2 + snr**-2)
+    return Loudness(reach, injected.weights[by_event] / _ANGLES, lensing[1] ** 2 + snr**-2)

@@ -17,7 +17,7 @@ import numpyro.distributions as dist
 from jax import Array, lax
 from jaxtyping import Float
 
-from bhjax.population.model import COUNT_BOUNDS, shares
+from bhjax.population.model import COUNT_BOUNDS, flat_weights, shares
 from bhjax.population.parametric import ParametricChannel
 from bhjax.population.shapes_data import ShapeData
 from bhjax.population.shapes_priors import Priors, site
@@ -98,10 +98,7 @@ def shapes_model(data: ShapeData, priors: Priors) -> dict[str, Array]:
         for name, prior in each.items()
     }
     channels = channels_at(sites, data.channels, priors)
-    if len(channels) > 1:
-        weights = numpyro.sample("weights", dist.Dirichlet(jnp.ones(len(channels))))
-    else:
-        weights = numpyro.deterministic("weights", jnp.ones(1))
+    weights = flat_weights(len(channels))
     most = 2.0 * len(data.stray) + 50
     count = numpyro.sample("n_detected", dist.LogUniform(COUNT_BOUNDS[0], most))
     found = shapes_estimate(channels, weights, data)

@@ -9,7 +9,8 @@ import jax
 import numpy as np
 
 from bhjax import __version__
-from bhjax.population.events import Events
+from bhjax.folders import result_folder
+from bhjax.population.events import Events, uncalibrated_in_words
 from bhjax.population.parametric import RANGES, ParametricChannel
 from bhjax.population.posterior import interval
 from bhjax.population.sampling import Chains, Sampled, in_words
@@ -17,7 +18,7 @@ from bhjax.population.shapes_data import ShapeData
 from bhjax.population.shapes_model import Estimate, channels_at, shapes_estimate
 from bhjax.population.shapes_notes import named_events, notes
 from bhjax.population.shapes_priors import Priors, describe, site
-from bhjax.storage import PathLike, staged, write_json
+from bhjax.storage import PathLike, write_json
 from bhjax.tables import Table
 
 if TYPE_CHECKING:
@@ -97,11 +98,12 @@ class ShapeFit(Sampled):
             "n_observed": count,
             "alpha": interval(self.samples["weights"][:, 0]),
             "n_alpha": interval(self.samples["n_alpha"]),
+            "uncalibrated_share": self.events.uncalibrated_share,
             "channels": channels,
             "variance": self.variance,
             "named_events": named_events(self),
             "diagnostics": dict(self.diagnostics),
-            "truth": truth and {"alpha": truth.settings["weights"][0], **truth.settings},
+            "truth": truth and truth.summary(self.data.channels),
             **self._settings(),
         }
 
@@ -131,6 +133,7 @@ class ShapeFit(Sampled):
         for each in summary["channels"]:
             lines.append(f"{each['name']}: {each['fixed']['rate']:.4g} mergers a year")
             lines += [line(f"  {name:14}", values) for name, values in each["shapes"].items()]
+        lines.append(uncalibrated_in_words(summary["uncalibrated_share"]))
         lines.append(
             f"Variance of ln L {variance['median']:.2f}, at most {variance['largest']:.2f}; "
             f"{in_words(found)}"
@@ -148,11 +151,10 @@ class ShapeFit(Sampled):
         return plot.shapes_figure(self, truth)
 
     def save(self, folder: PathLike, *, truth: Sequence[ParametricChannel] | None = None) -> None:
-        """Write ``summary.json``, ``samples.csv``, ``shapes.png``, and events that have no file."""
+        """Write ``summary.json``, ``samples.csv``, ``shapes.png``, and ``events.h5``."""
         source = self.events.file
-        with staged(folder, [source] if source else []) as scratch:
+        with result_folder(folder, [source] if source else []) as scratch:
             write_json(scratch / "summary.json", self.summary())
             self.table().save(scratch / "samples.csv")
-            if source is None:
-                self.events.save(scratch / "events.h5")
+            self.events.save_beside(scratch, folder)
             self.plot(truth).savefig(scratch / "shapes.png")

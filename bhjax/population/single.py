@@ -11,10 +11,11 @@ from numpyro.diagnostics import effective_sample_size
 
 from bhjax import __version__, lisa
 from bhjax.errors import InputError
+from bhjax.folders import result_folder
 from bhjax.lisa.uncertainty import PARAMETERS
 from bhjax.lisa.whitening import Whitening, log_prior
 from bhjax.population.sampling import Chains, Sampled, converged, in_words, run_nuts
-from bhjax.storage import PathLike, staged, write_json
+from bhjax.storage import PathLike, write_json
 from bhjax.tables import Table
 
 if TYPE_CHECKING:
@@ -32,7 +33,8 @@ def event_data(likelihood: lisa.Likelihood) -> EventData:
     """Return the likelihood, with coordinates that its Fisher matrix whitens."""
     if not isinstance(likelihood, lisa.Likelihood):
         raise InputError(f"give a lisa.Likelihood, not {type(likelihood).__name__}")
-    root = lisa.fisher(likelihood.binary, likelihood.detector).covariance_root
+    # The coordinates bend at the bounds themselves, so they start from the Gaussian that is uncut.
+    root = lisa.fisher(likelihood.binary, likelihood.detector, bounds=False).covariance_root
     return EventData(likelihood, Whitening.around(likelihood.truth, root.reshape(11, 11)))
 
 
@@ -130,7 +132,7 @@ class EventPosterior(Sampled):
 
     def save(self, folder: PathLike) -> None:
         """Write ``summary.json``, ``widths.csv``, ``samples.csv`` and ``widths.png``."""
-        with staged(folder) as scratch:
+        with result_folder(folder) as scratch:
             write_json(scratch / "summary.json", self.summary())
             self.widths.save(scratch / "widths.csv")
             self.table().save(scratch / "samples.csv")

@@ -8,11 +8,14 @@ import numpy as np
 
 from bhjax import __version__
 from bhjax.errors import InputError, require_within
+from bhjax.folders import result_folder
 from bhjax.population import experiments
 from bhjax.population.builtin import bundled_channels
 from bhjax.population.channels import Channel, shared_cosmology
+from bhjax.population.events import uncalibrated_in_words
+from bhjax.population.selection import select
 from bhjax.population.survey import Survey
-from bhjax.storage import PathLike, staged, write_json
+from bhjax.storage import PathLike, write_json
 from bhjax.tables import Table
 
 if TYPE_CHECKING:
@@ -65,7 +68,10 @@ class Study:
         }
 
     def __repr__(self) -> str:
-        return self.results().to_string(index=False, float_format="{:.3g}".format)
+        lines = [self.results().to_string(index=False, float_format="{:.3g}".format)]
+        shares = self.table.settings["uncalibrated_share"]
+        lines += [f"{name}: {uncalibrated_in_words(share)}" for name, share in shares.items()]
+        return "\n".join(lines)
 
     def to_pandas(self) -> Any:
         """Return the table as a ``pandas.DataFrame``."""
@@ -83,7 +89,7 @@ class Study:
 
     def save(self, folder: PathLike, *, inputs: Sequence[PathLike] = ()) -> None:
         """Write ``summary.json``, the table and the figures, never over ``inputs``."""
-        with staged(folder, inputs) as scratch:
+        with result_folder(folder, inputs) as scratch:
             write_json(scratch / "summary.json", self.summary())
             self.table.save(scratch / f"{self.name}.csv")
             for name, figure in self.figures().items():
@@ -132,6 +138,10 @@ def study(
     settings = {
         "channels": [each.name for each in channels],
         "others": [each.name for each in others],
+        "uncalibrated_share": {
+            each.name: select(each, survey).detected_shares()["uncalibrated_share"]
+            for each in (*channels, *others)
+        },
         "mocks": int(mocks),
         "survey": survey.settings(),
         "cosmology": cosmology.settings(),

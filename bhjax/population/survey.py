@@ -22,7 +22,8 @@ class Survey:
             detector's, which is 4.
         threshold: The signal-to-noise ratio above which a merger is detected.
         noise: ``"none"``, ``"detector"``, or ``"lensing"`` for detector noise and lensing both.
-        recipe: ``"paper"`` scatters events as Toubiana et al. 2021 did.
+        recipe: ``"paper"`` scatters events as Toubiana et al. 2021 did, and gives the detector
+            their signal, ``last_year``.
     """
 
     detector: Detector = field()
@@ -49,6 +50,8 @@ class Survey:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
         if years is not None:
             detector = replace(detector, years=years)
+        if recipe == "paper":
+            detector = replace(detector, last_year=True)
         vars(self).update(detector=detector, threshold=threshold, noise=noise, recipe=recipe)
 
     @property

@@ -1,6 +1,6 @@
 """What the analysis knows of the channels, and what each event has to say about them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +15,21 @@ from bhjax.population.density import (
     STRAY_SHARE,
     Densities,
     fit_densities,
+    scaled_evidence,
 )
 from bhjax.population.events import Events
+from bhjax.population.lookalikes import Scored, any_alike, recalibrated
 from bhjax.population.model import MixtureData, shares
+from bhjax.population.pools import Pool, pool_of
 from bhjax.population.selection import Selection, select
+from bhjax.population.simplex import likeliest_shares
 from bhjax.population.survey import Survey
 from bhjax.pytree import remembered
+from bhjax.randomness import stream
 
 FITS, _MORE_FITS = 8, 32
 _MATTERS = 1 / 3  # of the other errors, above which Monte Carlo error is worth drawing down
+_MOCKS_TIMES_PRECISION = 40  # 4,000 mocks of a channel at a precision of 1%
 _KERNELS, _FOLDS = 256, 8
 
 
@@ -34,25 +40,50 @@ class Templates(NamedTuple):
     fractions: np.ndarray
     errors: Float[np.ndarray, "2 channels"]
     densities: Densities
+    mocks: list[Scored] | None  # of each channel, if any two look alike
 
     @classmethod
     def fit(
-        cls, channels: Sequence[Channel], selections: Sequence[Selection], fits: int
+        cls,
+        channels: Sequence[Channel],
+        selections: Sequence[Selection],
+        fits: int,
+        pool: Callable[[int], Pool],
     ) -> "Templates":
-        fractions = np.array([each.fraction for each in selections])
-        errors = [
-            [each.rate_error if isinstance(each, Catalogue) else 0.0 for each in channels],
-            [each.total_error / each.fraction if each.fraction else 0.0 for each in selections],
-        ]
+        """Fit the densities. ``pool`` gives a channel's mock detections, if they are needed."""
         rates = np.array([float(each.rate) for each in channels])
-        return cls(rates, fractions, np.array(errors), fit_densities(selections, fits))
+        fractions = np.array([each.fraction for each in selections])
+        densities = fit_densities(selections, fits)
+        mocks = None
+        if any_alike(selections, densities):
+            mocks = [Scored.of(pool(k), densities) for k in range(len(channels))]
+        return cls(rates, fractions, relative_errors(channels, selections), densities, mocks)
 
-    def data(self, logs: Float[np.ndarray, "n fits channels"]) -> MixtureData:
-        """Return the data of events with these logarithms of evidence for the densities."""
-        by_fit = np.exp(logs - logs.max(axis=(1, 2), keepdims=True))
-        errors = np.vstack([self.errors, _share_errors(by_fit, self.fractions > 0)])
-        evidence = self.fractions * by_fit.mean(axis=1)
-        return MixtureData(evidence, np.ones(len(logs), bool), self.rates, self.fractions, errors)
+    def data(
+        self, logs: Float[np.ndarray, "n fits channels"], error_scale: float = 1.0
+    ) -> MixtureData:
+        """Return the data of events with these logarithms of evidence for the densities.
+
+        For channels that look alike the densities' error is in the evidence itself, and
+        ``error_scale`` multiplies its variance.
+        """
+        by_fit = scaled_evidence(logs)
+        if self.mocks is None:
+            evidence = by_fit.mean(axis=1)
+            share_errors = _share_errors(by_fit, self.fractions > 0)
+        else:
+            evidence = recalibrated(by_fit, self.mocks, error_scale)
+            share_errors = np.zeros(len(self.rates))
+        errors = np.vstack([self.errors, share_errors])
+        observed = np.ones(len(logs), bool)
+        return MixtureData(self.fractions * evidence, observed, self.rates, self.fractions, errors)
+
+
+def relative_errors(channels: Sequence[Channel], selections: Sequence[Selection]) -> np.ndarray:
+    """Return the errors of ln R, and then those of ln Ξ."""
+    of_rates = [each.rate_error if isinstance(each, Catalogue) else 0.0 for each in channels]
+    of_fractions = [each.total_error / (each.fraction or np.inf) for each in selections]
+    return np.array([of_rates, of_fractions])
 
 
 def _share_errors(by_fit: np.ndarray, visible: np.ndarray) -> np.ndarray:
@@ -60,10 +91,8 @@ def _share_errors(by_fit: np.ndarray, visible: np.ndarray) -> np.ndarray:
     errors, count = np.zeros(len(visible)), visible.sum()
     if count > 1 and by_fit.shape[1] > 1:
         evidence = np.ascontiguousarray(by_fit[:, :, visible].swapaxes(0, 1))
-        best = np.full((len(evidence), count, 1), 1 / count)
-        for _ in range(30):
-            best = (best * (evidence.mT @ (1 / (evidence @ best))) + 1) / (len(by_fit) + count)
-        centred = np.log(best[..., 0]) - np.log(best[..., 0]).mean(axis=1, keepdims=True)
+        logs = np.log(likeliest_shares(evidence))
+        centred = logs - logs.mean(axis=1, keepdims=True)
         errors[visible] = centred.std(axis=0, ddof=1) * np.sqrt(count / (count - 1))
     return errors
 
@@ -74,7 +103,13 @@ def templates(
 ) -> Templates:
     """Inject each channel and fit its density."""
     shared_cosmology(channels)
-    return Templates.fit(channels, [select(each, survey, precision) for each in channels], fits)
+    selections = [select(each, survey, precision) for each in channels]
+
+    def pool(index: int) -> Pool:
+        rng = stream(0, "lookalikes", index)
+        return pool_of(channels[index], survey, _MOCKS_TIMES_PRECISION / precision, rng)
+
+    return Templates.fit(channels, selections, fits, pool)
 
 
 def precision_for(count: int) -> float:
@@ -107,6 +142,13 @@ def mixture_data(
     sampling_error: bool = True,
 ) -> MixtureData:
     """Compute the selection function of the events' survey, and every event's evidence."""
+    return data_and_fits(events, channels, flexible, sampling_error)[0]
+
+
+def data_and_fits(
+    events: Events, channels: Sequence[Channel], flexible: bool, sampling_error: bool
+) -> tuple[MixtureData, Float[np.ndarray, "n fits channels"]]:
+    """Return ``mixture_data``, and the events' evidence from each fit of the densities."""
     count = len(events)
     for fits in (FITS, _MORE_FITS):
         known = templates(list(channels), events.survey, precision_for(count), fits)
@@ -122,7 +164,7 @@ def mixture_data(
     broad = Densities(STRAY_MEAN[None], STRAY_COVARIANCE[None], np.full((1, 1), STRAY_SHARE))
     stray = np.exp(events.log_evidence(broad)[:, 0] - scale)
     other = (np.exp(_flexible(events) - scale) if count else scale) if flexible else None
-    return _completed(data, stray, other, sampling_error)
+    return _completed(data, stray, other, sampling_error), scaled_evidence(logs)
 
 
 def _completed(
@@ -137,5 +179,5 @@ def blank_data(
 ) -> MixtureData:
     """Return the shape of ``mixture_data`` for so many events, with the templates made and kept."""
     known, ones = templates(list(channels), survey, precision_for(count), FITS), np.ones(count)
-    data = known.data(np.zeros((count, 1, len(channels))))
+    data = known._replace(mocks=None).data(np.zeros((count, 1, len(channels))))
     return _completed(data, ones, ones if flexible else None, sampling_error)

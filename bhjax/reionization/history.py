@@ -10,13 +10,14 @@ from bhjax import __version__
 from bhjax.batching import namespace
 from bhjax.cosmology import Cosmology
 from bhjax.errors import InputError
+from bhjax.folders import result_folder
 from bhjax.reionization.counts import MAGNITUDES, MASSES, Bins
 from bhjax.reionization.ionization import Ionization
 from bhjax.reionization.observations import PLANCK_TAU, PLANCK_TAU_ERROR
 from bhjax.reionization.snapshots import PREFIXES, Snapshot
 from bhjax.reionization.spectrum import Spectrum
 from bhjax.results import Tabular
-from bhjax.storage import PathLike, staged, write_json
+from bhjax.storage import PathLike, write_json
 from bhjax.tables import Table
 
 if TYPE_CHECKING:
@@ -220,7 +221,7 @@ class History(Tabular):
             "emissivity": Table({"redshift": self.redshift, **self.emissivity}),
             **({"history": self.table()} if self.gas else {}),
         }
-        with staged(folder, inputs) as scratch:
+        with result_folder(folder, inputs) as scratch:
             write_json(scratch / "summary.json", self.summary())
             for kind, table in tables.items():
                 table.save(scratch / f"{kind}.csv")

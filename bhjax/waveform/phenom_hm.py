@@ -3,7 +3,7 @@
 A mode is h̃_lm = (M²/D) A_lm exp(iΦ_lm + 2πif t_merger), with M and D in seconds and x = Mf.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -19,9 +19,16 @@ from bhjax.waveform.multipoles import MODES, ORDER
 from bhjax.waveform.post_newtonian import post_newtonian
 from bhjax.waveform.ringdown import ringdown
 
+CALIBRATED_RATIO = 18.0  # the largest m₁/m₂ of the simulations that PhenomD was fitted to
 _ORDER_PHASE = np.pi / 2 * (2 - ORDER)  # π/2, 0, −π/2 and π (modulo 2π) for m = 1 to 4
 _VELOCITY_POWER = np.array([0, 0, 1, 2, 2, 3])[:, None]  # of H_lm; mode 21 is treated apart
 _IS_21 = np.array([mode == (2, 1) for mode in MODES])[:, None]
+
+
+def uncalibrated(mass_1: Any, mass_2: Any) -> Any:
+    """Say which binaries have a mass ratio at which the waveform is an extrapolation."""
+    limit = CALIBRATED_RATIO * (1 + 1e-12)  # redshifting the masses may round a ratio of 18 up
+    return (mass_1 > limit * mass_2) | (mass_2 > limit * mass_1)
 
 
 class Stretch(NamedTuple):
@@ -48,6 +55,13 @@ class Stretch(NamedTuple):
             self.target + s * (x - self.end) for s in (self.middle_slope, self.late_slope)
         )
         return keep(self.choose(x, x * (2 / ORDER), middle, late))
+
+    def inverse(self, mapped: Array) -> Array:
+        """Return each mode's own frequency, given that of mode 22."""
+        early = mapped * (ORDER / 2)
+        slope = jnp.where(mapped < self.target, self.middle_slope, self.late_slope)
+        later = self.end + (mapped - self.target) / slope
+        return keep(jnp.where(early < self.start, early, later))
 
 
 class Coefficients(NamedTuple):

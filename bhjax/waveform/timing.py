@@ -1,0 +1,73 @@
+"""The frequency that each order of modes has reached at a given time.
+
+Before the merger this inverts the model's own time t(x) = (dΦ/dx)/2π, with x = Mf. In the last
+2 M/η that time need not rise with frequency, and past the peak it means nothing. So from there the
+frequency is simply swept up in ln x: to the peak at the merger, and out of the band 75 M later,
+when the remnant has stopped ringing. The result is continuous in the time and in the binary.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import Float
+
+from bhjax.elementary import exp, log
+from bhjax.fusion import keep
+from bhjax.waveform.multipoles import MODES
+from bhjax.waveform.phase import Powers
+from bhjax.waveform.phenom_hm import Coefficients
+
+_PLUNGE = 2.0  # times M/η before the merger
+_RINGING = 75.0  # times M after it
+_SILENT = 0.45  # the x of mode 22 at which every mode has left the band
+_SURELY_INSPIRAL = 0.008  # an x below which the time rises with frequency, whatever the spins
+_NEWTON_STEPS = 6
+_NUDGE = 1e-6  # in ln x, for the slope of the time
+_STRONGEST = np.array([MODES.index(mode) for mode in ((2, 1), (2, 2), (3, 3), (4, 4))])
+
+
+def newtonian_frequency(time_left: Array | np.ndarray, eta: Array) -> Array:
+    """Return ln x of mode 22 at this time before the merger, in units of M, at leading order."""
+    return -3 / 8 * log(256 / 5 * eta * time_left) - np.log(np.pi)
+
+
+def _newton_step(model: Coefficients, log_x: Array, time_left: Array) -> Array:
+    """Improve ln x by Newton's method in x^(−8/3), in which the time left is nearly linear."""
+    of_each_mode = model.phase.merger, model.phase.merger_line
+    merger_22, line_22 = jax.tree.map(lambda part: jnp.ravel(part)[0], of_each_mode)
+    phase_22 = model.phase._replace(merger=merger_22, merger_line=line_22)
+
+    pair = jnp.concatenate([log_x, log_x + _NUDGE])
+    phase_slope = keep(phase_22.of_powers(Powers.of(exp(pair)))[1])
+    here, further = jnp.split((model.peak_slope - phase_slope) / (2 * np.pi), 2)
+    fall = lax.stop_gradient(jnp.maximum((here - further) / _NUDGE, 1e-3 * time_left))
+    factor = jnp.clip(1 + 8 / 3 * (time_left - here) / fall, 1 / 8, 8)
+    return keep(log_x - 3 / 8 * log(factor))
+
+
+def _inspiral_frequency(model: Coefficients, eta: Array, time_left: Array) -> Array:
+    """Return ln x of mode 22. Only the last step is differentiated, which is exact at a root."""
+    fixed_model, fixed_eta, fixed_time = lax.stop_gradient((model, eta, time_left))
+    guess = jnp.minimum(newtonian_frequency(fixed_time, fixed_eta), np.log(_SURELY_INSPIRAL))
+    root = lax.fori_loop(
+        0, _NEWTON_STEPS, lambda _, log_x: _newton_step(fixed_model, log_x, fixed_time), guess
+    )
+    return _newton_step(model, root, time_left)
+
+
+def frequency_reached(
+    model: Coefficients, eta: Array, time_left: Float[Array, " times"]
+) -> Float[Array, "4 times"]:
+    """Return ln x for the orders m = 1 to 4, at times before the merger in units of M.
+
+    The weak modes 32 and 43 go with 22 and 33, whose times are theirs until Mf is about 0.02.
+    """
+    plunge = _PLUNGE / eta
+    inspiral = _inspiral_frequency(model, eta, keep(jnp.maximum(time_left, plunge)))
+    peak = log(model.amplitude.peak)
+    plunged = jnp.clip(1 - time_left / plunge, 0, 1)
+    rung = jnp.clip(-time_left / _RINGING, 0, 1)
+    x_22 = exp(inspiral + plunged * (peak - inspiral) + rung * (np.log(_SILENT) - peak))
+    reached = model.phase_map.inverse(x_22)
+    return log(keep(jnp.stack([reached[mode] for mode in _STRONGEST])))
