@@ -25,13 +25,13 @@ EVENTS = {
 
 
 def event(name: str) -> lisa.Likelihood:
-    """Return the likelihood of a named event, without noise."""
-    return lisa.Likelihood(lisa.Binaries(**EVENTS[name]._asdict()))
+    """Return the likelihood of a named event, in its last year and without noise."""
+    return lisa.Likelihood(lisa.Binaries(**EVENTS[name]._asdict()), lisa.Detector(last_year=True))
 
 
 def points_around(likelihood: lisa.Likelihood, sigmas: list[float]) -> np.ndarray:
     """Return a point in range on each of these Fisher ellipsoids, in a random direction."""
-    root = lisa.fisher(likelihood.binary).covariance_root[0]
+    root = lisa.fisher(likelihood.binary, likelihood.detector, bounds=False).covariance_root[0]
     directions = np.random.default_rng(0).normal(size=(len(sigmas), 32, 11))
     directions /= np.linalg.norm(directions, axis=-1, keepdims=True)
     points = likelihood.truth + np.reshape(sigmas, (-1, 1, 1)) * directions @ root
@@ -73,9 +73,12 @@ def noise() -> None:
     """Print the variance of the peak over draws of the noise, in Fisher variances."""
     for name in ("loud", "light"):
         clean, count = event(name), 2000
-        moves = 1e-3 * lisa.fisher(clean.binary, prior=False).covariance_root[0]
+        moves = 1e-3 * lisa.fisher(clean.binary, clean.detector, prior=False).covariance_root[0]
         points = clean.truth + np.stack([moves, -moves])
-        noisy = (lisa.Likelihood(clean.binary, noise=True, seed=seed) for seed in range(count))
+        noisy = (
+            lisa.Likelihood(clean.binary, clean.detector, noise=True, seed=seed)
+            for seed in range(count)
+        )
         squares = np.array([np.subtract(*each(points)) / 2e-3 for each in noisy]) ** 2
         each = squares.mean(axis=0)
         print(f"{name}: {each.min():.3f} to {each.max():.3f}, each ± {(2 / count) ** 0.5:.3f}")

@@ -77,7 +77,9 @@ def _detected_rows(selection: Selection) -> tuple[np.ndarray, ...]:
     return points[first[kept]], scaled, selection.clusters[first[kept]]
 
 
-def _fit(points: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Densities:
+def _fit(
+    points: np.ndarray, weights: np.ndarray, blind: bool, rng: np.random.Generator
+) -> Densities:
     """Maximize the likelihood by expectation and maximization; ``weights`` is (channels, rows)."""
     total, origin = weights.sum(0), weights.argmax(0)
     is_from = 1.0 * (origin == np.arange(len(weights))[:, None])
@@ -97,7 +99,7 @@ def _fit(points: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> D
         logs = coefficients(means, covariances).T @ terms
         logs -= logs.max(0)
         belonging = np.exp(np.maximum(logs, -200, out=logs), out=logs)
-        belonging *= shares.T @ is_from
+        belonging *= shares.mean(axis=0)[:, None] if blind else shares.T @ is_from
         belonging /= belonging.sum(0)
 
         counts = weights @ belonging.T + 1e-9 * (shares > 0)
@@ -116,10 +118,12 @@ def _halved(weights: np.ndarray, clusters: np.ndarray, fits: int) -> Float[np.nd
     return weights[:, None] * np.where(seen.any(axis=0), 2.0 * seen, 1.0)
 
 
-def fit_densities(selections: Sequence[Selection], fits: int) -> Densities:
+def fit_densities(selections: Sequence[Selection], fits: int, blind: bool = False) -> Densities:
     """Return the densities of detections, by fit and channel. The broad Gaussian is the last.
 
-    A channel with no detections has only that.
+    A channel with no detections has only that. A ``blind`` fit places the Gaussians, and deals the
+    rows out to them, without regard to their channels. That blurs the channels' differences, but
+    cannot learn their rows by heart.
     """
     rng = stream(0, "density")
     rows = [_detected_rows(selection) for selection in selections]
@@ -128,7 +132,7 @@ def fit_densities(selections: Sequence[Selection], fits: int) -> Densities:
     for k in range(fits if len(points) else 0):
         weights = block_diag(*(each[None, :, k] for each in halves))
         used = weights.any(axis=0)
-        found.append(_fit(points[used], weights[:, used], rng))
+        found.append(_fit(points[used], weights[:, used], blind, rng))
     own = block_diag(*(fit.weights for fit in found)) if found else np.empty((len(rows), 0))
     weights = np.column_stack([own * (1 - STRAY_SHARE), np.full(len(own), STRAY_SHARE)])
     return Densities(

@@ -56,6 +56,7 @@ class Templates(NamedTuple):
         densities = fit_densities(selections, fits)
         mocks = None
         if any_alike(selections, densities):
+            densities = fit_densities(selections, fits, blind=True)
             mocks = [Scored.of(pool(k), densities) for k in range(len(channels))]
         return cls(rates, fractions, relative_errors(channels, selections), densities, mocks)
 

@@ -30,6 +30,7 @@ def tdi_noise(f, years=None):
 
 
 def tdi_signal(f, b, band):
+    """``band`` is that of mode 22, or says by (l, m) at which frequencies each mode is heard."""
     lon, lat, psi = b.ecliptic_longitude, b.ecliptic_latitude, b.polarization
     k = -np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
     u = np.array([np.sin(lon), -np.cos(lon), 0])
@@ -61,7 +62,10 @@ def tdi_signal(f, b, band):
             for a, b, c in [(0, 1, 2), (1, 2, 0), (2, 0, 1)]
         )
         mixed = [third - first, first - 2 * second + third, first + second + third]
-        inside = (f > band[0] * lm[1] / 2) & (f < band[1] * lm[1] / 2)
+        if isinstance(band, dict):
+            inside = band[lm]
+        else:
+            inside = (f > band[0] * lm[1] / 2) & (f < band[1] * lm[1] / 2)
         total = total + inside * np.array(mixed) / np.sqrt([[2], [6], [3]])
     return total
 
@@ -106,7 +110,7 @@ def test_snr_and_errors(name, years):
 
     binaries, detector = (
         lisa.Binaries(**b._asdict()),
-        lisa.Detector(confusion=bool(years), years=years or 4),
+        lisa.Detector(confusion=bool(years), years=years or 4, last_year=True),
     )
     snr = np.linalg.norm(whiten * tdi_signal(f, b, band))
     assert lisa.snr(binaries, detector)[0] == pytest.approx(snr, rel=1e-3)
