@@ -34,6 +34,7 @@ class Rule(NamedTuple):
     slopes: tuple[float, ...]
     arms: float  # the change from the arms' length, per radian
     orbit: tuple[float, ...]  # from a year of the orbit, for each order of modes
+    last_stretch: float  # the years before merger that sweep by too fast to need any of that
     unmasked: float  # and more for orders 3 and 4, at frequencies that mode 22 does not reach
     beating: tuple[float, ...]  # between modes; the Mf at which it starts, and its power of η
     # From beats that the window cuts off: per radian, the radians from the cut over which they
@@ -53,6 +54,7 @@ FOR_SNR = Rule(
     slopes=(0.36, 10.0, 3.5, 2.58, 9.2),
     arms=0.98,
     orbit=(0.37, 1.0, 0.17, 0.02),
+    last_stretch=0.5,
     unmasked=6.3,
     beating=(0.142, 0.0051, 0.3),
     cut=(0.12, 56.0, 750.0),
@@ -70,6 +72,7 @@ FOR_FISHER = Rule(
     slopes=(0.364, 6.4, 3.5, 3.88, 10.9),
     arms=2.34,
     orbit=(2.6, 2.9, 0.7, 0.3),
+    last_stretch=0.2,
     unmasked=6.0,
     beating=(0.324, 0.0068, 0.0),
     cut=(0.5, 15.0, 300.0),
@@ -143,7 +146,7 @@ def orbital_change(borders: Array, binary: Landmarks, rule: Rule) -> Array:
     for k, weight in enumerate(rule.orbit):
         stretch = ((k + 1) / 2) ** (8 / 3)
         within = jnp.clip(years_left, at_end[k], at_start[k])
-        weighted += weight * stretch * within
+        weighted += weight * jnp.maximum(stretch * within, rule.last_stretch)
         if k > 1:
             weighted += rule.unmasked * stretch * jnp.minimum(within, at_end[1])
     return jnp.abs(jnp.diff(keep(weighted)))
