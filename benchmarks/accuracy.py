@@ -1,4 +1,4 @@
-"""Errors of the default frequency grid. Run ``python -m benchmarks.accuracy [REFERENCE_FOLDER]``."""
+"""Errors of the default frequency grid. Run ``python -m benchmarks.accuracy [DATA/reference]``."""
 
 import sys
 from dataclasses import replace

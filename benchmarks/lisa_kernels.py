@@ -13,7 +13,7 @@ from benchmarks.timing import cost, first_call, measure, rounds, timed
 from bhjax import lisa
 from bhjax.binaries import Parameters
 
-DETECTOR = lisa.Detector(confusion=False, published_phases=True)
+DETECTOR = lisa.Detector(confusion=False, published_phases=True, last_year=True)
 JOBS: dict[str, Callable[[lisa.Binaries], Any]] = {
     "snr": lambda binaries: lisa.snr(binaries, DETECTOR),
     "fisher": lambda binaries: lisa.fisher(binaries, DETECTOR).covariance,

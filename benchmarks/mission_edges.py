@@ -58,7 +58,7 @@ def roughness(count: int = 24) -> None:
 
 
 def largest_steps(binaries: lisa.Binaries, edge: float, points: int) -> np.ndarray:
-    """Return each binary's largest step in SNR, over its greatest, as its merger crosses an edge."""
+    """Return each binary's largest step in SNR, over its greatest, as it merges near an edge."""
     mass = (binaries.mass_1_detector + binaries.mass_2_detector) * SOLAR_MASS_SECONDS
     offsets = 5 * np.sinh(np.linspace(-4, 8.01, points))
     rows = np.repeat(np.arange(len(binaries)), points)

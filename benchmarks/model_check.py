@@ -1,8 +1,8 @@
 """How often the model check rejects the true model.
 
 Run ``python -m benchmarks.model_check DATA [EVENTS ...]``. Missions take turns among the bundled
-pair and Klein et al. 2016's, and among α = 0, 0.5 and 1. Each is made by ``observe``, and checked as
-``infer`` checks it, with the default seed.
+pair and Klein et al. 2016's, and among α = 0, 0.5 and 1. Each is made by ``observe``, and checked
+as ``infer`` checks it, with the default seed.
 """
 
 import sys

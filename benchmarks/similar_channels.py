@@ -1,7 +1,7 @@
-"""What is inferred of channels that hardly differ. Run ``python -m benchmarks.similar_channels PART``.
+"""Channels that hardly differ. Run ``python -m benchmarks.similar_channels PART``.
 
-``twins DATA`` gives one catalogue twice. ``coverage`` shifts the second in mass, and ``evidence``
-draws catalogues again to see how far their Bayes factors move. All but ``twins`` are synthetic.
+``twins DATA`` gives one catalogue twice. ``coverage`` shifts a synthetic one in mass, and
+``evidence`` grows catalogues again to see how far their Bayes factors move.
 """
 
 import sys
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.inputs import random_catalogue
-from bhjax import population
+from bhjax import formation, population
 from bhjax.population import mocks
 from bhjax.population.importance import importance_sample
 from bhjax.population.templates import FITS, precision_for, templates
@@ -76,7 +76,34 @@ def coverage(shift: str = "0.1", pairs: str = "30", noise: str = "lensing") -> N
     print(pd.DataFrame(rows).groupby(["second", "events from", "events"]).mean().round(3))
 
 
-PARTS = {part.__name__: part for part in (twins, coverage)}
+def evidence(copies: str = "6", trees: str = "1500") -> None:
+    """Print how far ln B scatters when its catalogues are grown again, beside its stated error."""
+
+    def grown(channel: str, variant: str, seed: int) -> population.Catalogue:
+        table = formation.grow(channel, variant, trees=int(trees), seed=seed).mergers
+        return population.read_catalogue(table, name=f"{channel} {variant} {seed}")
+
+    kinds = (("light", "fiducial"), ("heavy", "fiducial"), ("light", "sn-delays"))
+    growths = [[grown(*kind, seed) for kind in kinds] for seed in range(1, 1 + int(copies))]
+    rows = []
+    for count in (20, 200):
+        events = population.observe(population.bundled_channels(), events=count, seed=3)
+        for k, (light, heavy, delayed) in enumerate(growths):
+            rivals = {
+                "the same physics": growths[k - 1][:2],
+                "delayed light seeds": [delayed, heavy],
+                "no heavy seeds": [light],
+            }
+            for name, rival in rivals.items():
+                table = population.compare(events, {"fiducial": [light, heavy], name: rival})
+                ln_b = table["ln_evidence"][0] - table["ln_evidence"][1]
+                error = table["ln_evidence_error"].max()
+                rows.append({"events": count, "against": name, "ln_b": ln_b, "error": error})
+    groups = pd.DataFrame(rows).groupby(["events", "against"])
+    print(groups.agg(mean=("ln_b", "mean"), scatter=("ln_b", "std"), error=("error", "median")))
+
+
+PARTS = {part.__name__: part for part in (twins, coverage, evidence)}
 
 if __name__ == "__main__":
     PARTS[sys.argv[1]](*sys.argv[2:])

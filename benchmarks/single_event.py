@@ -24,9 +24,11 @@ EVENTS = {
 }
 
 
-def event(name: str) -> lisa.Likelihood:
-    """Return the likelihood of a named event, in its last year and without noise."""
-    return lisa.Likelihood(lisa.Binaries(**EVENTS[name]._asdict()), lisa.Detector(last_year=True))
+def event(name: str, last_year: bool = False) -> lisa.Likelihood:
+    """Return the likelihood of a named event, without noise."""
+    return lisa.Likelihood(
+        lisa.Binaries(**EVENTS[name]._asdict()), lisa.Detector(last_year=last_year)
+    )
 
 
 def points_around(likelihood: lisa.Likelihood, sigmas: list[float]) -> np.ndarray:
@@ -39,7 +41,7 @@ def points_around(likelihood: lisa.Likelihood, sigmas: list[float]) -> np.ndarra
 
 
 def dense_likelihood(binary: Parameters, points: np.ndarray, frequencies: int) -> np.ndarray:
-    """Return −½(d − h|d − h), from whole signals at frequencies that are even in ln f."""
+    """Return −½(d − h|d − h), from whole signals of the last year, on an even grid in ln f."""
     from tests.lisa.test_brute_force import dense_grid, tdi_signal
 
     f, whiten, band = dense_grid(binary, 4.0, frequencies)
@@ -53,7 +55,7 @@ def dense() -> None:
     sigmas = [1.0, 2.0, 3.0, 5.0, 10.0]
     gradient = jax.jit(jax.grad(lambda point, likelihood: likelihood(point)))
     for name in EVENTS:
-        likelihood = event(name)
+        likelihood = event(name, last_year=True)
         points = points_around(likelihood, sigmas)
         expected = dense_likelihood(EVENTS[name], points, 300_000)
         for sigma, found, wanted in zip(sigmas, likelihood(points), expected, strict=True):
@@ -72,7 +74,7 @@ def dense() -> None:
 def noise() -> None:
     """Print the variance of the peak over draws of the noise, in Fisher variances."""
     for name in ("loud", "light"):
-        clean, count = event(name), 2000
+        clean, count = event(name, last_year=True), 2000
         moves = 1e-3 * lisa.fisher(clean.binary, clean.detector, prior=False).covariance_root[0]
         points = clean.truth + np.stack([moves, -moves])
         noisy = (
@@ -131,7 +133,7 @@ def main() -> None:
             checks[name]()
             continue
         start = process_time()
-        posterior = population.sample_event(event(name), draws=given.draws)
+        posterior = population.sample_event(event(name, last_year=True), draws=given.draws)
         print(f"{name}, in {process_time() - start:.0f} CPU seconds\n{posterior}", flush=True)
         samples = np.column_stack(list(posterior.samples.values()))
         tails = samples[[samples[:, 0].argmin(), samples[:, 0].argmax()]]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bhjax import bundled, formation, galaxies, population
+from bhjax import InputError, bundled, formation, galaxies, population
 from bhjax.formation.parameters import settings_of
 from bhjax.population.builtin import channels_for
 
@@ -35,6 +35,5 @@ def test_mock_events_default_to_the_channels_that_made_them():
     events = population.read_events(Path(__file__).parent / "stored/1/events.h5")
     assert [each.name for each in channels_for(events)] == events.truth.settings["channels"]
     events.truth.settings["channels"] = ["mine", "yours"]
-    assert [each.name for each in channels_for(events)] == [
-        each.name for each in population.bundled_channels()
-    ]
+    with pytest.raises(InputError, match="made from mine and yours"):
+        channels_for(events)

@@ -88,6 +88,32 @@ def test_forecast_then_infer(folder):
     )
 
 
+def test_a_used_folder_holds_only_the_new_events(folder):
+    catalogues = ("light.csv", "$heavy_{$.csv")
+    bhjax(folder, "forecast", *catalogues, "--events", "12", "--recipe", "paper", "-o", "out")
+    assert population.read_events(folder / "out").survey.detector.last_year
+    assert "made from light and" in bhjax(folder, "infer", "out", "-o", "b", status=2).stderr
+    (folder / "out/notes.txt").write_text("mine")
+    masses = np.random.default_rng(0).normal(1e5, 100, (2, 60))
+    samples = {"mass_1_detector": 2 * masses[0], "mass_2_detector": masses[1], "chi_1": 0.5}
+    samples |= {"chi_2": 0.5, "luminosity_distance": 5e4, "event": ["a", "b"] * 30}
+    pd.DataFrame(samples).to_csv(folder / "samples.csv")
+    prior = "detector-masses,euclidean,aligned-spins"
+    bhjax(folder, "infer", "samples.csv", *catalogues, "--prior", prior, "-o", "out")
+    bhjax(folder, "infer", "out", *catalogues, "-o", "out")
+    assert population.read_events(folder / "out").names == ("a", "b")
+    assert (folder / "out/notes.txt").read_text() == "mine"
+
+
+def test_a_merger_time_of_zero_is_pointed_out(folder):
+    (folder / "zero.csv").write_text(
+        "mass_1_source,mass_2_source,redshift,chi_1,chi_2,merger_time\n3e5,1e5,2,0,0,0\n"
+    )
+    printed = bhjax(folder, "snr", "zero.csv", "-o", "window.csv").stdout
+    assert "outside_mission" in printed and "no inspiral is heard" in printed
+    assert "1 ok" in bhjax(folder, "snr", "zero.csv", "--last-year", "-o", "paper.csv").stdout
+
+
 def test_demo(tmp_path):
     bhjax(tmp_path, "demo", "-o", "out")
     summary = json.loads((tmp_path / "out/summary.json").read_text())

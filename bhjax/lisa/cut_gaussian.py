@@ -84,6 +84,13 @@ def _peak(normals: Array, room: Array) -> Float[Array, "3"]:
     return lax.scan(advance, jnp.zeros(3), length=_NEWTON_STEPS)[0]
 
 
+def _no_wider(root: Float[Array, "3 3"]) -> Float[Array, "3 3"]:
+    """Cutting never widens a Gaussian, so a variance above one is the points' error: undo it."""
+    axes = jnp.linalg.eigh(lax.stop_gradient(_times(root.T, root)))[1]
+    turned = _times(root, axes)
+    return _times(turned * lax.rsqrt(jnp.maximum((turned**2).sum(axis=0), 1)), axes.T)
+
+
 def cut_root(normals: Float[Array, "planes 3"], room: Float[Array, " planes"]) -> Array:
     """Return K, with KᵀK the covariance of a unit normal z given that normals · z ≤ room.
 
@@ -107,4 +114,4 @@ def cut_root(normals: Float[Array, "planes 3"], room: Float[Array, " planes"]) -
     sums = (keep(weights) @ (terms[:, None] * terms).reshape(16, -1).T).reshape(4, 4)
     mean = sums[0, 1:] / sums[0, 0]
     covariance = sums[1:, 1:] / sums[0, 0] - mean[:, None] * mean
-    return _times(_cholesky(covariance).T, root)
+    return _no_wider(_times(_cholesky(covariance).T, root))

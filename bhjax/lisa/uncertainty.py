@@ -39,6 +39,7 @@ RANGES = np.array(
 PRIOR_PRECISION = 12 / RANGES**2
 # Within their bounds the spins' prior is flat. This wide Gaussian only keeps the inverse finite.
 _BOUNDED_PRECISION = np.where(np.isin(np.arange(11), [2, 3]), 1 / 5**2, PRIOR_PRECISION)
+_UNIFORM_SPIN = 3**-0.5 * (1 - 1e-9)  # its deviation, less room for rounding
 # With q, χ₊ and χ₋ eliminated last, they depend on only the last three rows of a root.
 _BOUNDED_LAST = np.array([0, *range(4, 11), 1, 2, 3])
 _SKY_FACTOR = 2 * np.pi * np.log(10) * np.degrees(1) ** 2  # of the 90% ellipse, in deg²
@@ -116,7 +117,12 @@ def _shrinkage(root: Float[Array, "11 11"], binary: Parameters, priors: Priors) 
     spin_steps = body_gradients(binary)[2:] @ root[-3:].T
     normals = jnp.vstack([-root[-3:, 1], spin_steps, -spin_steps])
     room = jnp.hstack([q - 1, 1 - spins, 1 + spins])
-    return jnp.where(priors.bounds, cut_root(normals, room), np.eye(3))
+    shrinkage = cut_root(normals, room)
+    for step in spin_steps:  # no spin is wider than its prior, whatever the error of that root
+        moved = shrinkage @ step
+        excess = 1 - jnp.minimum(_UNIFORM_SPIN / jnp.sqrt(moved @ moved), 1)
+        shrinkage -= excess * jnp.outer(moved, moved @ shrinkage) / (moved @ moved)
+    return jnp.where(priors.bounds, shrinkage, np.eye(3))
 
 
 def _shrunk(root: Float[Array, "11 11"], shrinkage: Float[Array, "3 3"]) -> Float[Array, "11 11"]:

@@ -15,7 +15,7 @@ from bhjax.errors import InputError
 from bhjax.lisa.window import outside_mission
 from bhjax.population.channels import Mergers
 from bhjax.population.density import Densities, log_evidence
-from bhjax.population.measurement import COORDINATES, Measurements, estimates
+from bhjax.population.measurement import COORDINATES, Measurements, summaries
 from bhjax.population.samples import Samples
 from bhjax.population.survey import Survey
 from bhjax.population.truth import Truth
@@ -93,9 +93,13 @@ class Events(Tabular):
         """The share of the events whose mass ratio is beyond the waveform's calibration."""
         return np.count_nonzero(self.status & Status.UNCALIBRATED) / max(len(self), 1)
 
+    def summaries(self) -> Measurements:
+        """Return each posterior's mean and covariance, under one prior for mock and real events."""
+        return summaries(self.measured) if self.samples is None else self.measured
+
     def estimates(self) -> np.ndarray:
         """Return a point for each event, which does not depend on the prior of its analysis."""
-        return estimates(self.measured) if self.samples is None else self.measured.centre
+        return self.summaries().centre
 
     def estimated_mergers(self, cosmology: Cosmology) -> Mergers:
         """Return the source-frame columns at the point estimates of the events that have one."""

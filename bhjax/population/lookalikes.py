@@ -2,8 +2,9 @@
 
 Two fitted densities always differ, if only by noise, and enough events will then seem to choose
 between them. So where channels overlap, the densities only give each event a score, which is its
-chance of being from each channel. What a score means is measured on mock detections, each scored by
-the fits that did not see its row of the catalogue. With μₖ the mean score of channel k,
+chance of being from each channel. It is found from the event's summary, which mock and real events
+have alike. What a score means is measured on mock detections, each scored by the fits that did not
+see its row of the catalogue. With μₖ the mean score of channel k,
 
     the events' mean score ~ N(Σ sₖ μₖ, V/n + C),
 
@@ -20,7 +21,7 @@ from jaxtyping import Float
 from scipy.linalg import eigh, null_space
 
 from bhjax.population.density import Densities, log_evidence, scaled_evidence, unseen_by
-from bhjax.population.measurement import Measurements, coordinates
+from bhjax.population.measurement import Measurements, coordinates, summaries
 from bhjax.population.pools import Pool
 from bhjax.population.selection import Selection
 from bhjax.population.simplex import likeliest_shares, nearest_shares
@@ -30,7 +31,6 @@ _DISTINCT = 0.6  # the contrast of a pair above which the fits' noise is slight 
 _PROBES = 512  # detections of each channel, on which that contrast is found
 _MASS_AND_DISTANCE = np.diag([0, 1e4, 1e4, 1e4, 0.04])  # all that every event is sure to measure
 _SIGNIFICANCE = 2.0  # standard errors, below which a difference is taken for noise
-_LEAST_EVIDENCE = 1e-9
 FEWEST_MOCKS = 16
 
 
@@ -67,7 +67,7 @@ class Scored(NamedTuple):
 
     @classmethod
     def of(cls, pool: Pool, densities: Densities) -> "Scored":
-        evidence = scaled_evidence(log_evidence(pool.measured, densities))
+        evidence = scaled_evidence(log_evidence(summaries(pool.measured), densities))
         unseen = unseen_by(pool.clusters, evidence.shape[1])
         return cls(evidence, unseen / unseen.sum(axis=1, keepdims=True), pool.clusters)
 
@@ -158,10 +158,13 @@ def recalibrated(
             shares = (count * best + 1) / (count + len(members))
 
     # With ln L = Σ ln(1 + slopes · s), the slopes' sum sets its gradient, and their scatter its
-    # curvature. No evidence can be negative, and what that cuts off is made up by the others.
+    # curvature. A straight line would make some evidence negative, so it stops at a floor that
+    # follows the fits' own, and what that cuts off is made up by the other events.
+    of_mixture = (evidence[:, members] @ shares)[:, None]
+    floor = np.minimum(evidence[:, members] / of_mixture, 1) ** 2 / 4
     scatter = (offsets - offsets.mean(axis=0)) @ _inverse_root(count * gauge.variance)
     slopes = scatter @ responses.T
     for _ in range(8):
-        slopes = np.maximum(slopes + pull / count - slopes.mean(axis=0), _LEAST_EVIDENCE - 1)
-    evidence[:, members] = (evidence[:, members] @ shares)[:, None] * (1 + slopes)
+        slopes = np.maximum(slopes + pull / count - slopes.mean(axis=0), floor - 1)
+    evidence[:, members] = of_mixture * np.maximum(1 + slopes, floor)
     return evidence

@@ -109,17 +109,31 @@ def scattered(centre: np.ndarray, covariance: np.ndarray) -> Float[np.ndarray, "
     return centre[:, None] + _NORMALS @ np.linalg.cholesky(covariance + 1e-20 * np.eye(5)).mT
 
 
-def estimates(measured: Measurements) -> Float[np.ndarray, "n 5"]:
-    """Return posterior means under the broad reference prior, within the physical range."""
-    spread, found = np.diag(REFERENCE_WIDTH**2), [np.empty((0, 5))]
-    for start in range(0, len(measured.centre), 4096):
-        centre, covariance = (each[start : start + 4096] for each in measured)
+def summaries(measured: Measurements) -> Measurements:
+    """Return the means and covariances of posteriors under the broad reference prior.
+
+    They keep to the physical range, as an event's own samples would.
+    """
+    spread = np.diag(REFERENCE_WIDTH**2)
+    means = np.empty_like(measured.centre)
+    covariances = np.empty(measured.covariance.shape)
+    for start in range(0, len(means), 4096):
+        rows = slice(start, start + 4096)
+        centre, covariance = measured.centre[rows], measured.covariance[rows]
         gain = np.linalg.solve(spread + covariance, spread).mT
         mean = REFERENCE_MEAN + (gain @ (centre - REFERENCE_MEAN)[..., None])[..., 0]
         # Joseph's form stays positive for errors of any size.
         rest = np.eye(5) - gain
         variance = rest @ spread @ rest.mT + gain @ covariance @ gain.mT
         points = scattered(mean, variance * (1 + 1e-9 * np.eye(5)))
-        weights = physical(points) + 1e-9
-        found.append((weights[:, None] @ points)[:, 0] / weights.sum(axis=1, keepdims=True))
-    return np.concatenate(found)
+        weights = (physical(points) + 1e-9)[..., None]
+        weights /= weights.sum(axis=1, keepdims=True)
+        means[rows] = (weights.mT @ points)[:, 0]
+        points -= means[rows, None]
+        covariances[rows] = (weights * points).mT @ points
+    return Measurements(means, covariances)
+
+
+def estimates(measured: Measurements) -> Float[np.ndarray, "n 5"]:
+    """Return a point for each event: the mean of its summary."""
+    return summaries(measured).centre

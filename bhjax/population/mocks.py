@@ -14,7 +14,7 @@ from bhjax.population.catalogue import Catalogue
 from bhjax.population.channels import Channel
 from bhjax.population.density import log_evidence
 from bhjax.population.importance import Draws
-from bhjax.population.measurement import Measurements
+from bhjax.population.measurement import Measurements, summaries
 from bhjax.population.model import MixtureData, shares
 from bhjax.population.pools import Pool, simulate
 from bhjax.population.selection import Selection, select
@@ -118,7 +118,8 @@ def analyse(
 ) -> list[MixtureData]:
     """Return the data of each mock. The evidence of a detection in several is found once."""
     used, places = np.unique(np.concatenate(mocks), return_inverse=True)
-    logs = log_evidence(Measurements(*(each[used] for each in universe.measured)), known.densities)
+    measured = Measurements(*(each[used] for each in universe.measured))
+    logs = log_evidence(measured if known.mocks is None else summaries(measured), known.densities)
     return [
         known.data(logs[rows], error_scale)
         for rows in np.split(places, np.cumsum([len(m) for m in mocks])[:-1])

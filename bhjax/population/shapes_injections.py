@@ -12,6 +12,8 @@ from bhjax.population.survey import Survey
 _ROUND = 8192
 _NEGLIGIBLE = 1e-12  # a chance that only the far tail of the noise accounts for
 _MOST = 4  # trials, in units of the effective number that is wanted
+# If nearly all is detected, Ξ is soon known at the reference, but not yet how it changes from there.
+_FEWEST = 1 / 3
 
 
 def inject(
@@ -20,7 +22,7 @@ def inject(
     """Return points for which Σ w p = Ξ, the detectable fraction of a population p.
 
     Mergers are injected until the relative variance of the reference's own Ξ is 1 / ``effective``,
-    or four times that many are in.
+    with from a third to four times that many in all.
     """
     # A rare channel can have most of the detections, so it is given more than its share.
     source, cosmology = reference.evened(0.15), reference.parts[0].cosmology
@@ -36,7 +38,8 @@ def inject(
         log_weights.append(np.log(probability[found]) - source.log_density(terms[-1]))
         values = np.exp(log_weights[-1] + reference.log_density(terms[-1]))
         trials, total, squares = trials + _ROUND, total + values.sum(), squares + values @ values
-        if total and squares / total**2 - 1 / trials < 1 / effective:
+        is_precise = total and squares / total**2 - 1 / trials < 1 / effective
+        if is_precise and trials >= _FEWEST * effective:
             break
     if not total:
         raise InputError(f"none of {trials:,} mergers from these channels is detectable")

@@ -1,6 +1,7 @@
 """What the analysis knows of the channels, and what each event has to say about them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -155,16 +156,20 @@ def data_and_fits(
         known = templates(list(channels), events.survey, precision_for(count), fits)
         if count and not known.fractions.any():
             raise InputError(f"no channel is detectable, so none can explain the {count} events")
-        logs = events.log_evidence(known.densities)
+        scored = events
+        if known.mocks is not None:
+            scored = replace(events, measured=events.summaries(), samples=None)
+        logs = scored.log_evidence(known.densities)
+        scale = logs.max(axis=(1, 2))
+        logs[events.effective_samples == 0] = 0  # an event without samples favours no channel
         data = known.data(logs)
         seen = (1 + shares(np.ones(len(channels)), data.evidence + 1e-300).sum(axis=0)) ** -1.0
         others = np.sqrt(seen + (known.errors**2).sum(axis=0))
         if np.all(data.errors[2] / np.sqrt(fits) <= _MATTERS * others):
             break
-    scale = logs.max(axis=(1, 2))
     broad = Densities(STRAY_MEAN[None], STRAY_COVARIANCE[None], np.full((1, 1), STRAY_SHARE))
-    stray = np.exp(events.log_evidence(broad)[:, 0] - scale)
-    other = (np.exp(_flexible(events) - scale) if count else scale) if flexible else None
+    stray = np.exp(scored.log_evidence(broad)[:, 0] - scale)
+    other = (np.exp(_flexible(scored) - scale) if count else scale) if flexible else None
     return _completed(data, stray, other, sampling_error), scaled_evidence(logs)
 
 

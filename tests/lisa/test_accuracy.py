@@ -27,7 +27,7 @@ def test_reference_table(shared, published):
 @pytest.mark.parametrize("published", [False, True])
 @pytest.mark.parametrize("confusion", [False, True])
 def test_fresh_binaries_on_a_fine_grid(published, confusion):
-    detector = lisa.Detector(published_phases=published, confusion=confusion)
+    detector = lisa.Detector(published_phases=published, confusion=confusion, last_year=True)
     assert_accurate(*accuracy.against_fine_grid(detector, 500, 128, seed=2 * published + confusion))
 
 
@@ -42,7 +42,7 @@ def test_snr_against_lisabeta_itself():
     peer = pytest.importorskip("benchmarks.lisabeta_peer")
     binaries = random_binaries(40, 7)
     theirs = [peer.snr(Parameters(*row)) for row in zip(*binaries.parameters, strict=True)]
-    ours = lisa.snr(binaries, lisa.Detector(confusion=False, published_phases=True))
+    ours = lisa.snr(binaries, lisa.Detector(confusion=False, published_phases=True, last_year=True))
     np.testing.assert_allclose(ours, theirs, rtol=5e-3)  # its default splines are the limit
 
 

@@ -20,7 +20,7 @@ def whitened(likelihood):
 
 @pytest.mark.parametrize("name", ["loud", "light"])
 def test_against_whole_signals_on_a_dense_grid(name):
-    likelihood = event(name)
+    likelihood = event(name, last_year=True)
     points = points_around(likelihood, [2.0, 6.0])
     expected = dense_likelihood(EVENTS[name], points, 60_000)
     np.testing.assert_allclose(likelihood(points), expected, rtol=2e-3)

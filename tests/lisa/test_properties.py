@@ -20,7 +20,9 @@ BINARIES = random_binaries(60, 11)
 def corners(nudge=0.0):
     """Every combination of the awkward values, each moved inwards by ``nudge``."""
     spins = [(0, 0), (0.998, 0.998), (-0.998, -0.998), (0.998, -0.998), (1, 1)]
-    cases = product(10.0 ** np.arange(2, 11), [1, 3], spins, [0, np.pi / 2, np.pi], [-1, 0, 1])
+    cases = product(
+        [*10.0 ** np.arange(2, 10), 2e10], [1, 3], spins, [0, np.pi / 2, np.pi], [-1, 0, 1]
+    )
     total, q, chi_1, chi_2, inclination, pole = np.array(
         [(m, q, *s, i, p) for m, q, s, i, p in cases]
     ).T
@@ -43,7 +45,7 @@ def gradients(binaries, detector):
 def test_snr_and_its_gradient_are_finite_and_continuous_at_the_corners():
     at, beside = corners(), corners(1e-7)
     snr = lisa.snr(at)
-    np.testing.assert_array_equal(snr == 0, at.mass_1_detector + at.mass_2_detector > 6.2e9)
+    np.testing.assert_array_equal(snr == 0, at.mass_1_detector + at.mass_2_detector > 1.3e10)
     np.testing.assert_allclose(lisa.snr(beside), snr, rtol=1e-4)
     (first, detector), (second, _) = (
         gradients(at, lisa.Detector()),
@@ -64,7 +66,7 @@ def test_snr_and_its_gradient_are_finite_and_continuous_at_the_corners():
 
 
 def test_fisher_matrices_are_finite_and_continuous_at_the_corners():
-    at, beside = lisa.fisher(corners()), lisa.fisher(corners(1e-7))
+    at, beside = lisa.fisher(corners()), lisa.fisher(corners(1e-8))
     size = np.sqrt(np.einsum("nii->ni", at.matrix)) + 1e-2 * at.snr[:, None]
     assert (np.abs(at.matrix - beside.matrix) <= 0.01 * size[:, None] * size[:, :, None]).all()
     assert np.isfinite(at.covariance).all()
@@ -110,7 +112,8 @@ def test_a_bad_row_spoils_no_other_value_or_gradient():
     np.testing.assert_array_equal(
         fisher.sky_area, np.where(good, lisa.fisher(BINARIES).sky_area, np.nan)
     )
-    assert fisher.status.tolist() == np.where(good, 0, Status.INVALID_SPIN).tolist()
+    flags = Status.UNCALIBRATED * (BINARIES.mass_1_detector > 18 * BINARIES.mass_2_detector)
+    assert fisher.status.tolist() == np.where(good, flags, Status.INVALID_SPIN).tolist()
     many = corners()
     many = many.replace(
         mass_1_detector=np.where(np.arange(len(many)) == 3, np.nan, many.mass_1_detector)

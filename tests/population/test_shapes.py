@@ -155,7 +155,7 @@ def fitted():
     names = (*map(str, range(30)), "empty", "giant")
     events = gaussian_events(points, np.zeros((32, 5, 5)), samples=samples, names=names)
     start, free = [replace(channel, redshift_mean=9.0)], {"redshift_mean": (1, 20)}
-    options = {"samples": 64, "injections": 2048, "chains": 2, "draws": 800}
+    options = {"samples": 64, "injections": 16384, "chains": 2, "draws": 800}
     return mergers, population.fit_shapes(events, start, free, **options)
 
 

@@ -13,11 +13,14 @@ from bhjax import emulator, galaxies, lisa, population
 from bhjax.cosmology import PLANCK15
 
 FIRST = Path(__file__).parent / "1"
+SECOND = Path(__file__).parent / "2"
 
 
 def test_events():
     events = population.read_events(FIRST / "events.h5")
-    assert events.survey == population.Survey(lisa.Detector(confusion=False), years=2)
+    assert events.survey == population.Survey(
+        lisa.Detector(confusion=False, last_year=True), years=2
+    )
     assert events.truth.settings["seed"] == 1
     with h5py.File(FIRST / "events.h5") as file:
         np.testing.assert_array_equal(events.snr, file["snr"])
@@ -26,10 +29,22 @@ def test_events():
         np.testing.assert_array_equal(events.truth.mergers.redshift, file["truth/redshift"])
 
 
+def test_events_of_format_2_keep_their_window_and_true_parameters():
+    events = population.read_events(SECOND / "events.h5")
+    assert events.survey == population.Survey(lisa.Detector(before_merger=3600), 2, noise="none")
+    snr = lisa.snr(events.truth.binaries, events.survey.detector)
+    np.testing.assert_allclose(snr, events.snr, rtol=1e-3)
+    with h5py.File(SECOND / "events.h5") as file:
+        for name, values in events.truth.columns().items():
+            np.testing.assert_array_equal(values, file["truth"][name])
+
+
 def test_a_table_of_binaries():
     binaries = lisa.read_binaries(FIRST / "snr.h5")
     with h5py.File(FIRST / "snr.h5") as file:
-        np.testing.assert_allclose(lisa.snr(binaries), file["snr"], rtol=1e-3)
+        np.testing.assert_allclose(
+            lisa.snr(binaries, lisa.Detector(last_year=True)), file["snr"], rtol=1e-3
+        )
         assert set(file) <= set(binaries.table().columns)
 
 
