@@ -12,7 +12,7 @@ from bhjax.population.survey import Survey
 _ROUND = 8192
 _NEGLIGIBLE = 1e-12  # a chance that only the far tail of the noise accounts for
 _MOST = 4  # trials, in units of the effective number that is wanted
-# If nearly all is detected, Ξ is soon known at the reference, but not yet how it changes from there.
+# If nearly all is detected, Ξ is soon known at the reference, but not how it changes from there.
 _FEWEST = 1 / 3
 
 
