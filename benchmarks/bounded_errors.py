@@ -38,7 +38,7 @@ def drawn_errors(
     to_fisher[2, 1:4] = (spins[0] - spins[1]) / (1 + q) ** 2, q / (1 + q), 1 / (1 + q)
     to_fisher[3, 1:4] = (spins[0] + spins[1]) / (1 + q) ** 2, q / (1 + q), -1 / (1 + q)
     widths = RANGES / np.sqrt(12)
-    widths[1:4] = widths[1] * q**2, 2.0, 2.0
+    widths[1:4] = widths[1] * q**2 / np.sqrt(1 - 2 / np.pi), 2.0, 2.0
     precision = to_fisher.T @ matrix @ to_fisher + np.diag(widths**-2.0)
     scale = np.diag(precision) ** -0.5
     values, axes = np.linalg.eigh(precision * np.outer(scale, scale))

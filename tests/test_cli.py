@@ -114,6 +114,12 @@ def test_a_merger_time_of_zero_is_pointed_out(folder):
     assert "1 ok" in bhjax(folder, "snr", "zero.csv", "--last-year", "-o", "paper.csv").stdout
 
 
+def test_the_arm_length_reaches_the_detector(folder):
+    bhjax(folder, "snr", "b.csv", "--arm-length", "1.7e8", "-o", "short.csv")
+    expected = lisa.snr(lisa.read_binaries(folder / "b.csv")[0], lisa.Detector(arm_length=1.7e8))
+    assert pd.read_csv(folder / "short.csv")["snr"][0] == pytest.approx(expected[0])
+
+
 def test_demo(tmp_path):
     bhjax(tmp_path, "demo", "-o", "out")
     summary = json.loads((tmp_path / "out/summary.json").read_text())

@@ -29,7 +29,7 @@ def _read(
     from bhjax import lisa, tables
 
     tables.check_table_name(output)
-    warnings.filterwarnings("ignore", "NaN for binaries|A merger_time of 0")  # the report has them
+    warnings.filterwarnings("ignore", "NaN for binaries|.*merger_time")  # the report has them
     universe = options.cosmology(cosmology)
     with options.shared_columns(column) as names:
         detector = options.detector(noise_curve, names, **settings)
@@ -61,6 +61,7 @@ def snr(
     confusion: options.Confusion = True,
     published_phases: options.PublishedPhases = False,
     noise_curve: options.NoiseCurve = None,
+    arm_length: options.ArmLength = None,
     resolution: Resolution = 1,
     cosmology: options.Cosmology = None,
     column: options.Column = None,
@@ -68,7 +69,8 @@ def snr(
 ) -> None:
     """Add the signal-to-noise ratio to each binary of a table."""
     window = {"years": years, "last_year": last_year, "before_merger": before_merger}
-    model = {"confusion": confusion, "published_phases": published_phases, "resolution": resolution}
+    model: dict[str, Any] = {"confusion": confusion, "published_phases": published_phases}
+    model |= {"arm_length": arm_length, "resolution": resolution}
     binaries, detector = _read(
         file, output, column, cosmology, seed, noise_curve, **window, **model
     )
@@ -89,6 +91,7 @@ def fisher(
     confusion: options.Confusion = True,
     published_phases: options.PublishedPhases = False,
     noise_curve: options.NoiseCurve = None,
+    arm_length: options.ArmLength = None,
     resolution: Resolution = 1,
     cosmology: options.Cosmology = None,
     column: options.Column = None,
@@ -96,7 +99,8 @@ def fisher(
 ) -> None:
     """Add the signal-to-noise ratio and Fisher errors to each binary of a table."""
     window = {"years": years, "last_year": last_year, "before_merger": before_merger}
-    model = {"confusion": confusion, "published_phases": published_phases, "resolution": resolution}
+    model: dict[str, Any] = {"confusion": confusion, "published_phases": published_phases}
+    model |= {"arm_length": arm_length, "resolution": resolution}
     binaries, detector = _read(
         file, output, column, cosmology, seed, noise_curve, **window, **model
     )

@@ -29,6 +29,7 @@ def horizon(
     confusion: options.Confusion = True,
     published_phases: options.PublishedPhases = False,
     noise_curve: options.NoiseCurve = None,
+    arm_length: options.ArmLength = None,
     cosmology: options.Cosmology = None,
     volume: options.Volume = None,
     column: options.Column = None,
@@ -50,6 +51,7 @@ def horizon(
             years=years,
             last_year=last_year,
             before_merger=before_merger,
+            arm_length=arm_length,
         )
     grid = lisa.snr_grid(
         detector,

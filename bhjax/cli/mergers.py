@@ -72,6 +72,7 @@ def forecast(
     confusion: options.Confusion = True,
     published_phases: options.PublishedPhases = False,
     noise_curve: options.NoiseCurve = None,
+    arm_length: options.ArmLength = None,
     cosmology: options.Cosmology = None,
     volume: options.Volume = None,
     flexible: Flexible = False,
@@ -97,6 +98,7 @@ def forecast(
             years=years,
             last_year=last_year,
             before_merger=before_merger,
+            arm_length=arm_length,
         )
     survey = population.Survey(detector, threshold=threshold, noise=noise, recipe=recipe)
     weights = options.numbers("alpha", alpha) or [1 / len(channels)] * len(channels)
@@ -121,15 +123,14 @@ def _read_events(
     names: "Columns",
 ) -> "Events":
     """Read our own file, which must agree with any stated survey; or else samples."""
-    from bhjax import lisa, population
+    from bhjax import population
     from bhjax.population.events import is_events_file
 
     stated = {name: value for name, value in survey.items() if value is not None}
     if not is_events_file(path):
         rules = {name: stated.pop(name) for name in ("threshold", "noise") if name in stated}
-        if "noise_curve" in stated:
-            stated["noise_curve"] = lisa.read_noise_curve(stated["noise_curve"], columns=names)
-        own = population.Survey(lisa.Detector(**stated), **rules)
+        detector = options.detector(stated.pop("noise_curve", None), names, **stated)
+        own = population.Survey(detector, **rules)
         return population.from_samples(path, own, columns=names, prior=prior, cosmology=cosmology)
     events = population.read_events(path)
     if prior is not None or "noise_curve" in stated:
@@ -170,6 +171,7 @@ def infer(
         Option("--published-phases", help="Use the mode phases of LAL, lisabeta and bbhx."),
     ] = None,
     noise_curve: options.NoiseCurve = None,
+    arm_length: options.ArmLength = None,
     cosmology: options.Cosmology = None,
     volume: options.Volume = None,
     flexible: Flexible = False,
@@ -194,6 +196,7 @@ def infer(
         "confusion": confusion,
         "published_phases": published_phases,
         "noise_curve": noise_curve,
+        "arm_length": arm_length,
     }
     universe = options.cosmology(cosmology)
     if (
@@ -241,6 +244,7 @@ def study(
     confusion: options.Confusion = True,
     published_phases: options.PublishedPhases = False,
     noise_curve: options.NoiseCurve = None,
+    arm_length: options.ArmLength = None,
     cosmology: options.Cosmology = None,
     volume: options.Volume = None,
     column: options.Column = None,
@@ -263,6 +267,7 @@ def study(
             years=years,
             last_year=last_year,
             before_merger=before_merger,
+            arm_length=arm_length,
         )
     found = population.study(
         name,
@@ -286,6 +291,7 @@ def detect(
     confusion: options.Confusion = True,
     published_phases: options.PublishedPhases = False,
     noise_curve: options.NoiseCurve = None,
+    arm_length: options.ArmLength = None,
     cosmology: options.Cosmology = None,
     volume: options.Volume = None,
     column: options.Column = None,
@@ -305,6 +311,7 @@ def detect(
             years=years,
             last_year=last_year,
             before_merger=before_merger,
+            arm_length=arm_length,
         )
     census = population.detect(channel, population.Survey(detector, noise=noise), seed=seed)
     options.report(census, output, options.files(catalogue, noise_curve))

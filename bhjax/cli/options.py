@@ -42,6 +42,9 @@ PublishedPhases = Annotated[
 NoiseCurve = Annotated[
     Path | None, Option(help="A table of frequency and sensitivity (or psd_a) to use for SciRD.")
 ]
+ArmLength = Annotated[
+    float | None, Option(help="In metres, also of any noise curve. By default LISA's 2.5e9.")
+]
 COSMOLOGIES = "planck18, planck15, or such as hubble_constant=70,omega_matter=0.3"
 Cosmology = Annotated[
     str | None,
@@ -131,6 +134,8 @@ def detector(noise_curve: Path | None, names: "Columns", **settings: Any) -> "De
     from bhjax import lisa
 
     curve = lisa.read_noise_curve(noise_curve, columns=names) if noise_curve else None
+    if curve is not None and curve.convention == "tdi" and settings.get("arm_length") is None:
+        print(f"{noise_curve}: taken to be for arms of 2.5e9 m; --arm-length gives another length")
     return lisa.Detector(noise_curve=curve, **settings)
 
 

@@ -16,16 +16,22 @@ from bhjax.status import Status, describe
 from bhjax.tables import Table
 from bhjax.waveform.phenom_hm import uncalibrated
 
+_IN_YEARS = "Every merger_time is within seconds of the mission's start. Are they given in years?"
+
 
 def _unstack(row: Array, _: Any) -> Parameters:
     return Parameters(*row)
 
 
 def start_note(binaries: Binaries, detector: Detector) -> str | None:
-    """Return a sentence about any mergers at time 0, which is often only a placeholder."""
-    count = np.count_nonzero(np.asarray(binaries.merger_time) == 0)
-    if detector.last_year or not count:
+    """Return a sentence about any mergers at time 0, often a placeholder, or times in years."""
+    if detector.last_year:
         return None
+    times = np.asarray(binaries.merger_time)
+    count = np.count_nonzero(times == 0)
+    if not count:
+        is_in_years = times.size and times.min() > 0 and times.max() <= detector.years
+        return _IN_YEARS if is_in_years else None
     return (
         f"A merger_time of 0 is the start of the mission, so no inspiral is heard ({count:,} of "
         f"{len(binaries):,} rows). Give a later time, or none to have one drawn, or ask for "
@@ -51,7 +57,11 @@ def run_kernel(
         warnings.warn(
             f"NaN for binaries out of range: {describe(status[status > 0])}", stacklevel=3
         )
-    if warn and not is_traced(rows.merger_time) and (note := start_note(binaries, detector)):
+    if (
+        warn
+        and not is_traced(rows.merger_time, detector.years)
+        and (note := start_note(binaries, detector))
+    ):
         warnings.warn(note, stacklevel=3)
     if stages is snr_kernel.STAGES and is_traced(rows, instrument):
         return binaries.masked(snr_gradient.traced(rows, instrument), valid)

@@ -39,6 +39,7 @@ RANGES = np.array(
 PRIOR_PRECISION = 12 / RANGES**2
 # Within their bounds the spins' prior is flat. This wide Gaussian only keeps the inverse finite.
 _BOUNDED_PRECISION = np.where(np.isin(np.arange(11), [2, 3]), 1 / 5**2, PRIOR_PRECISION)
+_BOUNDED_PRECISION[1] *= 1 - 2 / np.pi  # so that it has its variance once q ≥ 1 has halved it
 _UNIFORM_SPIN = 3**-0.5 * (1 - 1e-9)  # its deviation, less room for rounding
 # With q, χ₊ and χ₋ eliminated last, they depend on only the last three rows of a root.
 _BOUNDED_LAST = np.array([0, *range(4, 11), 1, 2, 3])

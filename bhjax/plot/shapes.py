@@ -25,8 +25,8 @@ def shapes_figure(fit: ShapeFit, truth: Sequence[ParametricChannel] | None = Non
             raise InputError(f"truth must be {len(fit.priors)} parametric channels")
         marks = {site(n, k): getattr(truth[k], n) for k, own in enumerate(fit.priors) for n in own}
     if (known := fit.events.truth) is not None:
-        values = known.summary(fit.data.channels)
-        marks |= {name: values[name] for name in ("alpha", "n_alpha") if values[name] is not None}
+        true = known.summary(fit.data.channels)
+        marks |= {name: true[name] for name in ("alpha", "n_alpha") if true[name] is not None}
 
     names = [*fit.free, *["alpha"][: len(fit.priors) - 1], "n_alpha", "variance"]
     rows, columns = -(-len(names) // _COLUMNS), min(len(names), _COLUMNS)

@@ -77,7 +77,7 @@ class Census:
         summary = self.summary()
         lines = [
             f"{summary['name']}: {summary['count']:.4g} mergers expected "
-            f"in {summary['years']:g} years"
+            f"in a {summary['years']:g}-year mission"
         ]
         for threshold in THRESHOLDS:
             loud = summary[f"snr_above_{threshold}"]

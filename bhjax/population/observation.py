@@ -93,6 +93,7 @@ def fly(
     settings = {
         "channels": [each.name for each in channels],
         "fingerprints": [fingerprint(each) for each in channels],
+        "rates": [float(each.rate) for each in channels],
         "weights": weights.tolist(),
         "n_alpha": float(expected),
         "n_merged": merged,

@@ -214,7 +214,7 @@ class Posterior(Sampled):
                 )
             )
         lines.append(uncalibrated_in_words(summary["uncalibrated_share"]))
-        lines.append(f"Model check p = {summary['model_check']['p_value']:.2f}; {in_words(found)}")
+        lines.append(f"Model check p = {summary['model_check']['p_value']:.2g}; {in_words(found)}")
         return "\n".join(lines)
 
     def table(self) -> Table:

@@ -9,7 +9,7 @@ import numpyro
 from numpyro import distributions
 from numpyro.diagnostics import effective_sample_size
 
-from bhjax import __version__, lisa
+from bhjax import __version__, lisa, status
 from bhjax.errors import InputError
 from bhjax.folders import result_folder
 from bhjax.lisa.uncertainty import PARAMETERS
@@ -95,6 +95,7 @@ class EventPosterior(Sampled):
         """Return what ``summary.json`` holds."""
         return {
             "snr": self.fisher.snr.item(),
+            "status": str(status.names(self.fisher.status)[0]),
             "converged": self.converged,
             "widths": self.widths.to_pandas().set_index("parameter").to_dict("index"),
             "diagnostics": dict(self.diagnostics),

@@ -21,8 +21,8 @@ class Truth:
         mergers: Each event's source-frame masses, redshift and spins.
         channel: The index of each event's channel.
         population: A large sample of the mixture, detected or not.
-        settings: The ``channels`` with their ``fingerprints`` and ``weights``; ``n_alpha``,
-            ``n_merged``, ``seed`` and ``cosmology``.
+        settings: The ``channels`` with their ``fingerprints``, ``rates`` and ``weights``;
+            ``n_alpha``, ``n_merged``, ``seed`` and ``cosmology``.
         binaries: All eleven parameters of each event, as ``lisa.snr`` and ``lisa.fisher`` take
             them, without lensing. Files of format 1 lack them.
         lensed_distance: The luminosity distance in Mpc at which lensing made each event appear.
@@ -65,7 +65,8 @@ class Truth:
         """Return the true weight of each of these channels, or None if they are other ones.
 
         A channel is known by its content, or else by its name. If that leaves just one of several
-        unknown, it stands in for the true channel that is left.
+        unknown, it stands in for the true channel that is left. Where the rates differ from the
+        true ones, the weights are those that give each channel its true share of the mergers.
         """
         names = self.settings["channels"]
         if len(channels) != len(names):
@@ -83,7 +84,15 @@ class Truth:
                 matches[k] = true
         if len(matches) < len(names):
             return None
-        return [self.settings["weights"][matches[k]] for k in range(len(names))]
+        order = [matches[k] for k in range(len(names))]
+        weights = np.take(self.settings["weights"], order)
+        if "rates" in self.settings:
+            change = np.take(self.settings["rates"], order) / [
+                float(each.rate) for each in channels
+            ]
+            if not np.allclose(change, 1):
+                weights = weights * change / (weights @ change)
+        return weights.tolist()
 
     def summary(self, channels: Sequence[Channel]) -> dict[str, Any]:
         """Return the settings, and as ``alpha`` the true weight of the first of these channels."""

@@ -48,6 +48,11 @@ def test_the_bounds_follow_the_bodies_and_reach_the_covariance():
     np.testing.assert_allclose(np.sqrt(np.diag(cut.covariance[0])), errors, rtol=1e-8)
 
 
+def test_an_unmeasured_ratio_of_one_keeps_the_width_of_its_prior():
+    silent = lisa.Binaries(mass_1_source=3e10, mass_2_source=3e10, redshift=2, chi_1=0, chi_2=0)
+    assert lisa.fisher(silent).errors["sigma_q"][0] == pytest.approx(12**-0.5, rel=0.05)
+
+
 def test_an_unmeasured_spin_has_the_width_of_its_range():
     spins = np.array([0, 0.998, -1])
     silent = lisa.Binaries(

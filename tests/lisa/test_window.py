@@ -71,6 +71,8 @@ def test_a_merger_at_time_zero_says_that_it_lost_its_inspiral():
         ringdown = lisa.snr(binary)[0]
     assert 0 < ringdown < 0.9 * lisa.snr(binary, lisa.Detector(last_year=True))[0]
     assert lisa.snr_table(binary)["status"][0] == status.Status.OUTSIDE_MISSION
+    with pytest.warns(UserWarning, match="given in years"):
+        lisa.snr(binary.replace(merger_time=2.0))
 
 
 @pytest.mark.parametrize("edge", [0.0, 4 * YEAR])

@@ -35,7 +35,8 @@ def test_the_true_alpha_follows_its_channel(events, channels, make_catalogue):
     for given, expected in (
         ([light, heavy], 0.2),
         (renamed, 0.8),
-        ([other, light], 0.8),
+        ([other, light], pytest.approx(32 / 3 / (32 / 3 + 0.2))),
+        ([light, replace(heavy, rates=4 * heavy.rates)], pytest.approx(0.5)),
         ([other, replace(other, name="another")], None),
         ([light, heavy, other], None),
     ):
