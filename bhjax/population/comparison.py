@@ -48,6 +48,9 @@ class _Evidence(NamedTuple):
 
     @classmethod
     def of(cls, data: MixtureData, by_fit: np.ndarray, members: Sequence[int]) -> "_Evidence":
+        # A calibration of look-alikes holds only near the best mixture, so it is left out here.
+        observed = np.ones(len(by_fit), bool)
+        data = data._replace(evidence=data.fractions * by_fit.mean(axis=1), observed=observed)
         return cls(*_log_evidence(data, members), _by_fit(by_fit, data, members))
 
     def error_beside(self, other: "_Evidence") -> float:
@@ -89,24 +92,26 @@ def compare(events: Events, models: Mapping[str, Sequence[Channel]]) -> Table:
     Returns:
         A row for each ``model``. ``ln_evidence_error`` is how far ``ln_evidence`` would move if the
         catalogues were grown again; for the best model, it is the error of its lead over the next.
-        ``uncalibrated_share`` is that of the events.
+        ``probability`` is averaged over that error. ``uncalibrated_share`` is that of the events.
     """
     if not models or not all(len(members) for members in models.values()):
         raise InputError("there must be at least one model, and each needs a channel")
     channels = {id(each): each for members in models.values() for each in members}
-    data, by_fit = data_and_fits(events, list(channels.values()), False, True)
+    data, by_fit = data_and_fits(events, list(channels.values()), False, True, calibrate=False)
     places = ([list(channels).index(id(each)) for each in members] for members in models.values())
     evidences = [_Evidence.of(data, by_fit, members) for members in places]
     logs = np.array([each.log for each in evidences])
     ranking = [evidences[k] for k in np.argsort(-logs)]
     best, runner_up = ranking[0], ranking[min(1, len(ranking) - 1)]
     errors = [each.error_beside(runner_up if each is best else best) for each in evidences]
+    shifts = np.array([each.by_fit - each.by_fit.mean() for each in evidences])
+    shifts = np.hstack([shifts, -shifts])
     return Table(
         {
             "model": np.array(list(models), object),
             "ln_evidence": logs - logs.max(),
             "ln_evidence_error": np.array(errors),
-            "probability": softmax(logs),
+            "probability": softmax(logs[:, None] + shifts, axis=0).mean(axis=1),
             "uncalibrated_share": np.full(len(logs), events.uncalibrated_share),
         }
     )

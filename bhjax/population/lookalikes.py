@@ -20,7 +20,13 @@ import numpy as np
 from jaxtyping import Float
 from scipy.linalg import eigh, null_space
 
-from bhjax.population.density import Densities, log_evidence, scaled_evidence, unseen_by
+from bhjax.population.density import (
+    Densities,
+    fit_densities,
+    log_evidence,
+    scaled_evidence,
+    unseen_by,
+)
 from bhjax.population.measurement import Measurements, coordinates, summaries
 from bhjax.population.pools import Pool
 from bhjax.population.selection import Selection
@@ -31,7 +37,7 @@ _DISTINCT = 0.6  # the contrast of a pair above which the fits' noise is slight 
 _PROBES = 512  # detections of each channel, on which that contrast is found
 _MASS_AND_DISTANCE = np.diag([0, 1e4, 1e4, 1e4, 0.04])  # all that every event is sure to measure
 _SIGNIFICANCE = 2.0  # standard errors, below which a difference is taken for noise
-FEWEST_MOCKS = 16
+_FEWEST_MOCKS = 16
 
 
 def _scores(evidence: Float[np.ndarray, "n fits k"], shares: np.ndarray) -> np.ndarray:
@@ -58,7 +64,11 @@ def any_alike(selections: Sequence[Selection], densities: Densities) -> bool:
     return bool(((contrast + contrast.T) / 2).min() < _DISTINCT)
 
 
-class Scored(NamedTuple):
+def _summary_evidence(summarized: Measurements, densities: Densities) -> np.ndarray:
+    return scaled_evidence(log_evidence(summarized, densities))
+
+
+class _Scored(NamedTuple):
     """The mock detections of one channel, before each fit of the densities."""
 
     evidence: Float[np.ndarray, "n fits k"]
@@ -66,8 +76,8 @@ class Scored(NamedTuple):
     clusters: np.ndarray
 
     @classmethod
-    def of(cls, pool: Pool, densities: Densities) -> "Scored":
-        evidence = scaled_evidence(log_evidence(summaries(pool.measured), densities))
+    def of(cls, pool: Pool, densities: Densities) -> "_Scored":
+        evidence = _summary_evidence(summaries(pool.measured), densities)
         unseen = unseen_by(pool.clusters, evidence.shape[1])
         return cls(evidence, unseen / unseen.sum(axis=1, keepdims=True), pool.clusters)
 
@@ -83,7 +93,7 @@ class _Gauge(NamedTuple):
 
 
 def _gauge(
-    mocks: Sequence[Scored], members: np.ndarray, shares: np.ndarray, scale: float
+    mocks: Sequence[_Scored], members: np.ndarray, shares: np.ndarray, scale: float
 ) -> _Gauge:
     """Measure the scores that these shares give. ``scale`` multiplies the error's variance."""
     size = len(members)
@@ -130,15 +140,15 @@ def _inverse_root(matrix: np.ndarray) -> np.ndarray:
     return (axes / np.sqrt(np.maximum(values, 1e-30))) @ axes.T
 
 
-def recalibrated(
-    by_fit: Float[np.ndarray, "n fits k"], mocks: Sequence[Scored], error_scale: float = 1.0
+def _recalibrated(
+    by_fit: Float[np.ndarray, "n fits k"], mocks: Sequence[_Scored], error_scale: float
 ) -> Float[np.ndarray, "n k"]:
     """Return each event's evidence for each channel, given that from each fit.
 
     A channel with too few ``mocks`` to be measured keeps the fits' mean.
     """
     evidence = by_fit.mean(axis=1)
-    members = np.flatnonzero([len(each.clusters) >= FEWEST_MOCKS for each in mocks])
+    members = np.flatnonzero([len(each.clusters) >= _FEWEST_MOCKS for each in mocks])
     count = len(evidence)
     if len(members) < 2 or not count:
         return evidence
@@ -168,3 +178,27 @@ def recalibrated(
         slopes = np.maximum(slopes + pull / count - slopes.mean(axis=0), floor - 1)
     evidence[:, members] = of_mixture * np.maximum(1 + slopes, floor)
     return evidence
+
+
+class Calibration(NamedTuple):
+    """Densities that only score events, and the mock detections that say what a score means."""
+
+    densities: Densities
+    mocks: list[_Scored]
+
+    @classmethod
+    def fit(
+        cls, selections: Sequence[Selection], fits: int, pools: Sequence[Pool]
+    ) -> "Calibration":
+        """Fit the densities blind, so that a channel's own rows score no better than new ones."""
+        densities = fit_densities(selections, fits, blind=True)
+        return cls(densities, [_Scored.of(pool, densities) for pool in pools])
+
+    def by_fit(self, summarized: Measurements) -> Float[np.ndarray, "n fits k"]:
+        """Return each fit's evidence for the summaries of some events."""
+        return _summary_evidence(summarized, self.densities)
+
+    def chances(self, by_fit: np.ndarray, error_scale: float) -> Float[np.ndarray, "n k"]:
+        """Return the calibrated evidence of one mission's events, which adds up to one for each."""
+        evidence = _recalibrated(by_fit, self.mocks, error_scale)
+        return evidence / evidence.sum(axis=1, keepdims=True)

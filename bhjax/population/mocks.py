@@ -119,10 +119,11 @@ def analyse(
     """Return the data of each mock. The evidence of a detection in several is found once."""
     used, places = np.unique(np.concatenate(mocks), return_inverse=True)
     measured = Measurements(*(each[used] for each in universe.measured))
-    logs = log_evidence(measured if known.mocks is None else summaries(measured), known.densities)
+    logs = log_evidence(measured, known.densities)
+    scores = known.calibration.by_fit(summaries(measured)) if known.calibration else None
     return [
-        known.data(logs[rows], error_scale)
-        for rows in np.split(places, np.cumsum([len(m) for m in mocks])[:-1])
+        known.data(logs[rows], None if scores is None else scores[rows], error_scale)
+        for rows in np.split(places, np.cumsum([len(each) for each in mocks])[:-1])
     ]
 
 

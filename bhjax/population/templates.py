@@ -1,7 +1,6 @@
 """What the analysis knows of the channels, and what each event has to say about them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from bhjax.population.density import (
     scaled_evidence,
 )
 from bhjax.population.events import Events
-from bhjax.population.lookalikes import Scored, any_alike, recalibrated
+from bhjax.population.lookalikes import Calibration, any_alike
 from bhjax.population.model import MixtureData, shares
 from bhjax.population.pools import Pool, pool_of
 from bhjax.population.selection import Selection, select
@@ -41,7 +40,7 @@ class Templates(NamedTuple):
     fractions: np.ndarray
     errors: Float[np.ndarray, "2 channels"]
     densities: Densities
-    mocks: list[Scored] | None  # of each channel, if any two look alike
+    calibration: Calibration | None  # if any two channels look alike
 
     @classmethod
     def fit(
@@ -49,32 +48,35 @@ class Templates(NamedTuple):
         channels: Sequence[Channel],
         selections: Sequence[Selection],
         fits: int,
-        pool: Callable[[int], Pool],
+        pool: Callable[[int], Pool] | None,
     ) -> "Templates":
         """Fit the densities. ``pool`` gives a channel's mock detections, if they are needed."""
         rates = np.array([float(each.rate) for each in channels])
         fractions = np.array([each.fraction for each in selections])
         densities = fit_densities(selections, fits)
-        mocks = None
-        if any_alike(selections, densities):
-            densities = fit_densities(selections, fits, blind=True)
-            mocks = [Scored.of(pool(k), densities) for k in range(len(channels))]
-        return cls(rates, fractions, relative_errors(channels, selections), densities, mocks)
+        calibration = None
+        if pool is not None and any_alike(selections, densities):
+            calibration = Calibration.fit(selections, fits, [*map(pool, range(len(channels)))])
+        return cls(rates, fractions, relative_errors(channels, selections), densities, calibration)
 
     def data(
-        self, logs: Float[np.ndarray, "n fits channels"], error_scale: float = 1.0
+        self,
+        logs: Float[np.ndarray, "n fits channels"],
+        scores: Float[np.ndarray, "n fits channels"] | None = None,
+        error_scale: float = 1.0,
     ) -> MixtureData:
         """Return the data of events with these logarithms of evidence for the densities.
 
-        For channels that look alike the densities' error is in the evidence itself, and
-        ``error_scale`` multiplies its variance.
+        Given their ``scores`` from the calibration, the densities' error goes into the evidence
+        itself, and ``error_scale`` multiplies its variance.
         """
         by_fit = scaled_evidence(logs)
-        if self.mocks is None:
-            evidence = by_fit.mean(axis=1)
+        evidence = by_fit.mean(axis=1)
+        if scores is None or self.calibration is None:
             share_errors = _share_errors(by_fit, self.fractions > 0)
         else:
-            evidence = recalibrated(by_fit, self.mocks, error_scale)
+            total = evidence.sum(axis=1, keepdims=True)
+            evidence = total * self.calibration.chances(scores, error_scale)
             share_errors = np.zeros(len(self.rates))
         errors = np.vstack([self.errors, share_errors])
         observed = np.ones(len(logs), bool)
@@ -101,7 +103,7 @@ def _share_errors(by_fit: np.ndarray, visible: np.ndarray) -> np.ndarray:
 
 @remembered
 def templates(
-    channels: Sequence[Channel], survey: Survey, precision: float, fits: int
+    channels: Sequence[Channel], survey: Survey, precision: float, fits: int, calibrate: bool = True
 ) -> Templates:
     """Inject each channel and fit its density."""
     shared_cosmology(channels)
@@ -111,7 +113,7 @@ def templates(
         rng = stream(0, "lookalikes", index)
         return pool_of(channels[index], survey, _MOCKS_TIMES_PRECISION / precision, rng)
 
-    return Templates.fit(channels, selections, fits, pool)
+    return Templates.fit(channels, selections, fits, pool if calibrate else None)
 
 
 def precision_for(count: int) -> float:
@@ -148,28 +150,32 @@ def mixture_data(
 
 
 def data_and_fits(
-    events: Events, channels: Sequence[Channel], flexible: bool, sampling_error: bool
+    events: Events,
+    channels: Sequence[Channel],
+    flexible: bool,
+    sampling_error: bool,
+    calibrate: bool = True,
 ) -> tuple[MixtureData, Float[np.ndarray, "n fits channels"]]:
     """Return ``mixture_data``, and the events' evidence from each fit of the densities."""
     count = len(events)
     for fits in (FITS, _MORE_FITS):
-        known = templates(list(channels), events.survey, precision_for(count), fits)
+        known = templates(list(channels), events.survey, precision_for(count), fits, calibrate)
         if count and not known.fractions.any():
             raise InputError(f"no channel is detectable, so none can explain the {count} events")
-        scored = events
-        if known.mocks is not None:
-            scored = replace(events, measured=events.summaries(), samples=None)
-        logs = scored.log_evidence(known.densities)
-        scale = logs.max(axis=(1, 2))
-        logs[events.effective_samples == 0] = 0  # an event without samples favours no channel
-        data = known.data(logs)
+        logs = events.log_evidence(known.densities)
+        scores = None
+        if known.calibration is not None:
+            scores = known.calibration.by_fit(events.summaries())
+            scores[events.effective_samples == 0] = 1  # an event without samples favours none
+        data = known.data(logs, scores)
         seen = (1 + shares(np.ones(len(channels)), data.evidence + 1e-300).sum(axis=0)) ** -1.0
         others = np.sqrt(seen + (known.errors**2).sum(axis=0))
         if np.all(data.errors[2] / np.sqrt(fits) <= _MATTERS * others):
             break
+    scale = logs.max(axis=(1, 2))
     broad = Densities(STRAY_MEAN[None], STRAY_COVARIANCE[None], np.full((1, 1), STRAY_SHARE))
-    stray = np.exp(scored.log_evidence(broad)[:, 0] - scale)
-    other = (np.exp(_flexible(scored) - scale) if count else scale) if flexible else None
+    stray = np.exp(events.log_evidence(broad)[:, 0] - scale)
+    other = (np.exp(_flexible(events) - scale) if count else scale) if flexible else None
     return _completed(data, stray, other, sampling_error), scaled_evidence(logs)
 
 
@@ -184,6 +190,7 @@ def blank_data(
     count: int, channels: Sequence[Channel], survey: Survey, flexible: bool, sampling_error: bool
 ) -> MixtureData:
     """Return the shape of ``mixture_data`` for so many events, with the templates made and kept."""
-    known, ones = templates(list(channels), survey, precision_for(count), FITS), np.ones(count)
-    data = known._replace(mocks=None).data(np.zeros((count, 1, len(channels))))
+    known = templates(list(channels), survey, precision_for(count), FITS, True)
+    ones = np.ones(count)
+    data = known.data(np.zeros((count, 1, len(channels))))
     return _completed(data, ones, ones if flexible else None, sampling_error)
