@@ -1,7 +1,6 @@
 """What a binary is: its columns, their valid ranges, and the two mass frames."""
 
 import logging
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,7 +8,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from bhjax import binary_columns
 from bhjax.batching import is_traced, namespace
+from bhjax.binary_columns import CHIRP_UNITS
 from bhjax.constants import YEAR
 from bhjax.cosmology import PLANCK18, Cosmology
 from bhjax.errors import InputError, require_within
@@ -82,6 +83,7 @@ COLUMNS = {
 UNITS = {name: column.unit for name, column in COLUMNS.items()}
 LARGEST_MASS_RATIO = 1e9
 MISSION_YEARS = 4.0  # by default
+_DISTANCE_MARGIN = 0.2  # more than lensing or the choice of H₀; less than a forgotten little h
 EXTRINSIC = Parameters._fields[5:]
 _LIMITS = np.array([COLUMNS[name][1:3] for name in Parameters._fields]).T
 # Takes the place of a bad row in a kernel, where a NaN would spoil every shared gradient.
@@ -132,7 +134,10 @@ def require_columns(present: Collection[str], origin: str) -> None:
     if "redshift" not in present and "luminosity_distance" not in present:
         missing.append("redshift (or luminosity_distance)")
     if missing:
-        raise InputError(f"{origin}: no column {', '.join(missing)}; it has {', '.join(present)}")
+        hint = ". To state a spin for all rows, use --column chi_1=0" * ("chi_1" in missing)
+        raise InputError(
+            f"{origin}: no column {', '.join(missing)}; it has {', '.join(present)}{hint}"
+        )
 
 
 def as_columns(given: Mapping[str, Any], units: Mapping[str, str], origin: str) -> dict[str, Any]:
@@ -150,6 +155,13 @@ def as_columns(given: Mapping[str, Any], units: Mapping[str, str], origin: str) 
     return dict(zip(given, arrays, strict=True))
 
 
+def distances_disagree(columns: Mapping[str, Any], cosmology: Cosmology) -> np.ndarray:
+    """Say in which rows the redshift and the distance differ by more than cosmologies do."""
+    valid = COLUMNS["redshift"].valid(columns["redshift"])
+    expected = cosmology.luminosity_distance(np.where(valid, columns["redshift"], 1.0))
+    return valid & (np.abs(columns["luminosity_distance"] / expected - 1) > _DISTANCE_MARGIN)
+
+
 def _to_detector_frame(columns: dict[str, Any], cosmology: Cosmology) -> dict[str, Any]:
     """Return the columns with detector-frame masses and a distance; NaN where none can be had."""
     xp, columns = namespace(columns, cosmology), dict(columns)
@@ -159,6 +171,10 @@ def _to_detector_frame(columns: dict[str, Any], cosmology: Cosmology) -> dict[st
     if "luminosity_distance" not in columns:
         columns["luminosity_distance"] = xp.where(
             valid, cosmology.luminosity_distance(safe), np.nan
+        )
+    elif known == "redshift" and xp is np:
+        columns["luminosity_distance"] = np.where(
+            distances_disagree(columns, cosmology), np.nan, columns["luminosity_distance"]
         )
     if "mass_1_source" not in columns or "mass_2_source" not in columns:
         return columns
@@ -336,19 +352,13 @@ def read_binaries(
     The cosmology defaults to any that the file records, or else Planck 2018. Absent angles and
     times are drawn from ``seed``, as ``Binaries`` draws them for ``years``.
     """
-    table = read_table(file, UNITS, columns)
+    table = binary_columns.with_component_masses(read_table(file, UNITS | CHIRP_UNITS, columns))
     cosmology = cosmology or Cosmology.recorded(table.settings)
     require_columns(table.columns, table.origin)
+    table = binary_columns.with_angles(table, COLUMNS)
+    binary_columns.refuse_degrees(table)
+    binary_columns.report_unmodelled(table)
     absent = [name for name in EXTRINSIC if name not in table]
-    for name in table.columns:
-        if like := [
-            ours for ours in absent if re.match(rf"{ours}(\W|_\W|_deg|_rad)", plain_name(name))
-        ]:
-            raise InputError(
-                f"{table.origin}: is {name!r} the {like[0]}? "
-                f"If so, name it {like[0]} and give it in {UNITS[like[0]]}, "
-                f"or map it with --column '{like[0]}={name}'"
-            )
     own = {name: table.numbers(name) for name in COLUMNS if name in table}
     binaries = Binaries(cosmology=cosmology, seed=seed, years=years, **own)
     if absent:

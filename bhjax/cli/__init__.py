@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import signal
 import sys
 
 import typer
@@ -46,6 +47,8 @@ def _spare_work() -> None:
 def main() -> None:
     """Run a command. Bad input ends in one message and exit status 2."""
     _spare_work()
+    # Leaving by an exception removes any files that are half written.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     log = logging.getLogger("bhjax")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

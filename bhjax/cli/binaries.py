@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from bhjax.cli import options
+from bhjax.errors import InputError
 
 if TYPE_CHECKING:
     from bhjax.lisa import Binaries, Detector
@@ -50,6 +51,8 @@ def _report(table: "Table", binaries: "Binaries", detector: "Detector", output: 
         print(note)
     for row in (~(table["snr"] >= 0)).nonzero()[0][:5]:
         print(f"{table.place(row)}: {table['status_name'][row]}")
+    if not (table["snr"] >= 0).any():
+        raise InputError(f"{table.origin}: no row is a valid binary")
 
 
 def snr(

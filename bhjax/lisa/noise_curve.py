@@ -1,6 +1,6 @@
 """Instrument noise from a table of the user's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -19,8 +19,12 @@ from bhjax.lisa import response
 from bhjax.lisa.orbit import wave_frame
 from bhjax.pytree import pytree, static
 from bhjax.tables import Columns, Table, read_table
+from bhjax.tables.table import plain_name
 
+_SPECTRA = ("frequency", "sensitivity", "psd_a", "psd_e", "psd_t")
 _UNITS = {"frequency": "Hz", **dict.fromkeys(["sensitivity", "psd_a", "psd_e", "psd_t"], "1 / Hz")}
+_UNITS |= {"characteristic_strain": ""}
+_KNOWN = _UNITS | {"asd": None}  # its unit has a root, which is not converted
 _UNUSED = 1e30  # times the noise of A, for a channel that is not given
 ARM_LENGTH = 2.5e9  # LISA's, in metres
 ARM_LENGTHS = (1e7, 1e10)  # the range that is allowed
@@ -54,18 +58,21 @@ class NoiseCurve:
 
         ``sensitivity`` is the strain noise of A and E together, averaged over sky and
         polarization: on average ρ² = 4 ∫ (|h̃₊|² + |h̃×|²) / sensitivity df. T is then unused.
+        In its place may stand its root, ``asd``, or ``characteristic_strain``, √(f · sensitivity).
 
         ``psd_a``, and optionally ``psd_e`` and ``psd_t``, are the noise of first-generation TDI
         in fractional frequency. E defaults to A, and T to unused.
 
         With an ``arm_length`` in metres, any ``Detector`` that is given the curve has those arms.
         """
-        if unknown := columns.keys() - _UNITS.keys():
+        if unknown := columns.keys() - _KNOWN.keys():
             raise InputError(
-                f"the noise curve: {', '.join(unknown)} is not one of {', '.join(_UNITS)}"
+                f"the noise curve: {', '.join(unknown)} is not one of {', '.join(_KNOWN)}"
             )
         origin = "the noise curve"
-        return _from_table(Table(as_columns(columns, _UNITS, origin), origin), arm_length)
+        return _from_table(
+            Table(as_columns(columns, _UNITS | {"asd": ""}, origin), origin), arm_length
+        )
 
     def reduced(self, arm_length: Any) -> "NoiseCurve":
         """Return the curve in the convention of ``lisa.noise``, for arms so many metres long."""
@@ -97,7 +104,7 @@ def read_noise_curve(
     The curve takes the arm length of the ``Detector`` that is given it, unless ``arm_length``
     states one in metres; then the detector takes that.
     """
-    return _from_table(read_table(file, _UNITS, columns), arm_length)
+    return _from_table(read_table(file, _KNOWN, columns), arm_length)
 
 
 def _at_null(y: Any) -> Any:
@@ -125,13 +132,28 @@ def _log_mean_response() -> np.ndarray:
     return np.log(map_rows([_power_in_a_and_e], sky).mean(axis=0) / _Y**2)
 
 
+def _with_sensitivity(table: Table) -> Table:
+    """Return the table with a sensitivity, if it has only an amplitude."""
+    names = {plain_name(name): name for name in table.columns}
+    if "frequency" not in table or "sensitivity" in table or "psd_a" in table:
+        return table
+    for kind, per in (("asd", 1.0), ("characteristic_strain", table.numbers("frequency"))):
+        if kind in names:
+            amplitude = table.numbers(names[kind])
+            with np.errstate(divide="ignore", invalid="ignore"):
+                sensitivity = np.sign(amplitude) * amplitude**2 / per
+            return replace(table, columns=table.columns | {"sensitivity": sensitivity})
+    return table
+
+
 def _from_table(table: Table, arm_length: float | None) -> NoiseCurve:
+    table = _with_sensitivity(table)
     if "frequency" not in table or ("sensitivity" in table) == ("psd_a" in table):
         raise InputError(
-            f"{table.origin}: it needs the column frequency, and either sensitivity or psd_a; "
-            f"it has {', '.join(table.columns)}"
+            f"{table.origin}: it needs the column frequency, and one of sensitivity, asd, "
+            f"characteristic_strain and psd_a; it has {', '.join(table.columns)}"
         )
-    given = {name: table.numbers(name) for name in _UNITS if name in table}
+    given = {name: table.numbers(name) for name in _SPECTRA if name in table}
     if arm_length is not None:
         require_within("arm_length", arm_length, *ARM_LENGTHS)
         arm_length = float(arm_length)
@@ -150,7 +172,7 @@ def _from_table(table: Table, arm_length: float | None) -> NoiseCurve:
         raise InputError(f"{table.origin}: no frequency is in LISA's band of 1e-5 to 0.5 Hz")
     a = given.get("sensitivity", given.get("psd_a"))
     if a is None or a.min() > 1e-28:
-        raise InputError(f"{table.origin}: these look like amplitudes; give their squares, in 1/Hz")
+        raise InputError(f"{table.origin}: these look like amplitudes; name the column asd")
     psd = np.array([a, given.get("psd_e", a), given.get("psd_t", _UNUSED * a)])
     if "sensitivity" in given:
         psd = np.array([a, a, _UNUSED * a])

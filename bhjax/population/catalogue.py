@@ -16,8 +16,10 @@ from bhjax.binaries import (
     LARGEST_MASS_RATIO,
     UNITS,
     as_columns,
+    distances_disagree,
     require_columns,
 )
+from bhjax.binary_columns import CHIRP_UNITS, report_unmodelled, with_component_masses
 from bhjax.cosmology import PLANCK18, Cosmology
 from bhjax.errors import InputError, require_within
 from bhjax.population.channels import Mergers
@@ -29,7 +31,7 @@ from bhjax.tables import Columns, Table, read_table, stem
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-_UNITS = UNITS | {"rate": "1 / yr", "weight": "1 / Mpc3", "group": ""}
+_UNITS = UNITS | CHIRP_UNITS | {"rate": "1 / yr", "weight": "1 / Mpc3", "group": ""}
 # The files of Klein et al. 2016 (arXiv:1511.05581), which have no header.
 _BARAUSSE = (
     *("redshift", "mass_1_source", "mass_2_source", "spin_1", "spin_2", "spin_angle"),
@@ -213,6 +215,8 @@ def read_catalogue(
     table = read_table(file, _UNITS, columns, _BARAUSSE)
     if tuple(table.columns) == _BARAUSSE:
         table = _with_aligned_spins(table)
+    table = with_component_masses(table)
+    report_unmodelled(table)
     require_columns(table.columns, table.origin)
     cosmology = cosmology or Cosmology.recorded(table.settings)
     name = name or (stem(file) if isinstance(file, str | os.PathLike) else "catalogue")
@@ -230,18 +234,40 @@ def _with_aligned_spins(table: Table) -> Table:
     return replace(table, columns=table.columns | aligned)
 
 
+def _refuse_contradictions(table: Table, columns: dict[str, Any], cosmology: Cosmology) -> None:
+    """Refuse rows that give a quantity twice, in ways that disagree."""
+    if {"redshift", "luminosity_distance"} <= columns.keys():
+        rule = "that is not the distance of its redshift in Mpc"
+        table.require("luminosity_distance", ~distances_disagree(columns, cosmology), rule)
+    for body in "12":
+        source, detector = f"mass_{body}_source", f"mass_{body}_detector"
+        if {source, detector} <= columns.keys():
+            redshift = columns.get("redshift")
+            if redshift is None:
+                redshift = cosmology.redshift(columns["luminosity_distance"])
+            agree = np.isclose(columns[detector], (1 + redshift) * columns[source], rtol=0.01)
+            table.require(detector, agree, f"that is not (1 + redshift) times {source}")
+
+
 def _from_table(table: Table, name: str, cosmology: Cosmology, volume: Any) -> Catalogue:
     concrete = not is_traced(table.columns)
     wanted = [key for key in (*COLUMNS, "rate", "weight") if key in table and key not in EXTRINSIC]
     columns: dict[str, Any] = {
         key: table.numbers(key) if concrete else table[key] for key in wanted
     }
+    here: Any = False
+    if concrete and "redshift" in columns:
+        # A simulation's mergers at z = 0 fill no volume of our past, and so have no rate.
+        here = (columns["redshift"] == 0) & (columns.get("rate", 0) == 0)
+        columns["redshift"] = np.where(here, COLUMNS["redshift"].low, columns["redshift"])
     for key, values in columns.items() if concrete else ():
         if key in COLUMNS:
             table.require(key, COLUMNS[key].valid(values), COLUMNS[key].rule)
         else:
             table.require(key, np.isfinite(values) & (values >= 0), "it must be zero or more")
 
+    if concrete and not is_traced(cosmology):
+        _refuse_contradictions(table, columns, cosmology)
     if "redshift" not in columns:
         columns["redshift"] = cosmology.redshift(columns["luminosity_distance"])
     if "mass_1_source" not in columns or "mass_2_source" not in columns:
@@ -249,7 +275,7 @@ def _from_table(table: Table, name: str, cosmology: Cosmology, volume: Any) -> C
             growth = 1 + columns["redshift"]
             columns[f"mass_{body}_source"] = columns[f"mass_{body}_detector"] / growth
     mergers = Mergers(*(columns[key] for key in Mergers._fields))
-    rates = _rates(columns, table.origin, cosmology, volume)
+    rates = _rates(columns, table.origin, cosmology, volume) * np.logical_not(here)
     if not is_traced(mergers, rates):
         masses = np.sort(mergers[:2], axis=0)
         sound = (masses[1] <= LARGEST_MASS_RATIO * masses[0]) & COLUMNS["mass_1_source"].valid(

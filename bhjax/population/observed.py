@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,29 @@ import numpy as np
 
 from bhjax import tables
 from bhjax.binaries import COLUMNS, EXTRINSIC, UNITS, Binaries, require_columns
+from bhjax.binary_columns import CHIRP_UNITS, report_unmodelled, with_component_masses
 from bhjax.cosmology import PLANCK18, Cosmology
 from bhjax.errors import InputError
-from bhjax.population.events import EVENT_LIMIT, Events
+from bhjax.population.events import EVENT_LIMIT, Events, listed
 from bhjax.population.measurement import coordinates
 from bhjax.population.priors import CHOICES, log_prior, parse_prior
 from bhjax.population.samples import Samples
 from bhjax.population.survey import Survey
 from bhjax.tables import Columns, Table
+from bhjax.tables.naming import squashed
 from bhjax.tables.table import ROW_LIMIT
 
-_UNITS = UNITS | {"event": "", "ln_prior": "", "weight": ""}
-_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".ecsv", ".gz", ".h5", ".hdf5", ".hdf")
+_UNITS = UNITS | CHIRP_UNITS | {"event": "", "ln_prior": "", "weight": ""}
+_NOT_SAMPLES = {".md", ".rst", ".log", ".png", ".pdf", ".jpg", ".svg", ".py", ".ipynb", ".sh"}
+_NOT_SAMPLES |= {".ini", ".toml", ".yaml", ".yml", ""}
+# What other codes call our columns, where the name can mean nothing else in a table of samples.
+_SYNONYMS = {
+    "weight": ("weights", "sampleweight", "sampleweights"),
+    "event": ("eventid", "eventname", "events"),
+}
+_LOG_WEIGHTS = ("logweight", "logweights", "lnweight", "lnweights", "logwt", "logw")
+_LISABETA = {"m1": "mass_1_detector", "m2": "mass_2_detector", "dist": "luminosity_distance"}
+_LISABETA |= {"chi1": "chi_1", "chi2": "chi_2"}
 _FRAMES = {"mass_1_detector": "detector-masses", "mass_1_source": "source-masses"}
 _DISTANCES = {"luminosity_distance": "distance", "redshift": "redshift"}
 
@@ -29,11 +41,15 @@ _DISTANCES = {"luminosity_distance": "distance", "redshift": "redshift"}
 def _tables(given: Any, columns: Columns) -> Iterator[tuple[str, Table]]:
     """Yield each table, with the name that it gives an event."""
     if isinstance(given, str | os.PathLike):
-        path = Path(given)
+        path = Path(given).expanduser()
         files = [path]
         if path.is_dir():
-            visible = (each for each in sorted(path.iterdir()) if not each.name.startswith("."))
-            files = [each for each in visible if each.suffix.lower() in _SUFFIXES]
+            visible = [each for each in sorted(path.iterdir()) if not each.name.startswith(".")]
+            others = [e for e in visible if e.is_dir() or e.suffix.lower() in _NOT_SAMPLES]
+            files = [each for each in visible if each not in others]
+            if others:
+                names = listed([each.name for each in others])
+                logging.getLogger("bhjax").warning(f"{path}: not read as events: {names}")
         if not files:
             raise InputError(f"{path}: no events.h5, and no tables of samples")
         for file in files:
@@ -47,6 +63,27 @@ def _tables(given: Any, columns: Columns) -> Iterator[tuple[str, Table]]:
         yield "1", tables.read_table(given, _UNITS, columns)
 
 
+def _in_our_names(table: Table) -> Table:
+    """Return the table with the columns that it has under other names, or in another form."""
+    columns = dict(table.columns)
+    if "lnlike" in table and _LISABETA.keys() <= columns.keys() and "chi_1" not in table:
+        columns |= {ours: columns[theirs] for theirs, ours in _LISABETA.items()}
+    for name in table.columns:
+        for ours, synonyms in _SYNONYMS.items():
+            if squashed(name) in synonyms and ours not in columns:
+                logging.getLogger("bhjax").info(f"{table.origin}: reading {name} as {ours}")
+                columns[ours] = table[name]
+    for name in table.columns:
+        if squashed(name) in _LOG_WEIGHTS and "weight" not in columns:
+            raise InputError(
+                f"{table.origin}: are the samples weighted by exp({name})? If so, add that as a "
+                "column weight; if they are already equally weighted, use --column weight=1"
+            )
+    table = with_component_masses(replace(table, columns=columns))
+    report_unmodelled(table)
+    return table
+
+
 def _prior_names(table: Table, prior: str | None) -> list[str]:
     """Return the named prior; or with a column ln_prior, that which is flat in the columns."""
     if ("ln_prior" in table) == (prior is not None):
@@ -56,6 +93,11 @@ def _prior_names(table: Table, prior: str | None) -> list[str]:
         )
     if prior is not None:
         return parse_prior(prior)
+    if any(f"chirp_mass_{frame}" in table for frame in ("source", "detector")):
+        raise InputError(
+            f"{table.origin}: ln_prior could be a density in the chirp mass or in the two masses; "
+            "name the prior instead, or give only the masses that it refers to"
+        )
     flat = [name for column, name in (_FRAMES | _DISTANCES).items() if column in table]
     if len(flat) > 2:
         raise InputError(
@@ -106,6 +148,7 @@ def from_samples(
     names: list[str] = []
     parts, total = [], 0
     for name, table in _tables(samples, columns):
+        table = _in_our_names(table)
         labels, owner = np.array([name]), np.zeros(len(table), int)
         if "event" in table:
             text = table["event"].astype(str)

@@ -91,9 +91,21 @@ def with_decimal_points(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]
     ]
 
 
+def _has_long_ids(cells: pa.ChunkedArray) -> bool:
+    """Say whether the cells are whole numbers, or missing, and some too long for a float."""
+    if not all(
+        (matches(cells[:n], _WHOLE) | is_missing(cells[:n])).all() for n in (100, len(cells))
+    ):
+        return False
+    return bool(matches(cells, r"\d{16}").any())
+
+
 def typed(cells: pa.ChunkedArray) -> np.ndarray:
     """Return integers or floats where that loses nothing, and otherwise the text."""
     blank = np.asarray(pc.equal(cells, ""))
+    if _has_long_ids(cells):
+        blank = is_missing(cells)
+        cells = pc.if_else(blank, "", cells)
     # The first few cells nearly always settle it.
     if all((matches(cells[:n], _WHOLE) | blank[:n]).all() for n in (100, len(cells))):
         # Identifiers: a float would round long ones, and any number would drop leading zeros.

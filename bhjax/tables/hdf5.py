@@ -11,11 +11,13 @@ import numpy as np
 from bhjax.errors import InputError
 from bhjax.storage import open_hdf5, stored_settings
 from bhjax.tables.cells import masked_out
+from bhjax.tables.convert import is_column, report_left_out
 from bhjax.tables.layout import astropy_units
 from bhjax.tables.table import Table, check_length
 from bhjax.tables.units import unit_of
 
 _ASTROPY_META = ".__table_column_meta__"
+_POSTERIORS = ("posterior", "samples")  # the groups of bilby and of PyCBC
 
 
 def _decoded(values: np.ndarray) -> np.ndarray:
@@ -41,33 +43,64 @@ def _record_units(records: h5py.Dataset, path: Path) -> dict[str, Any]:
     return dict(zip(records.dtype.names, _decoded(listed.astype(object)), strict=True))
 
 
-def _columns(file: h5py.File, path: Path) -> tuple[dict[str, Any], dict[str, Any], int]:
+def _table_node(node: Any) -> Any:
+    """Go down through lone groups, and to the posterior in a result of bilby or PyCBC."""
+    while isinstance(node, h5py.Group):
+        members = _members(node)
+        posteriors = [members[name] for name in _POSTERIORS if name in members]
+        inner = [each for each in posteriors if isinstance(each, h5py.Group)]
+        if not inner and len(members) != 1:
+            break
+        node = (inner or list(members.values()))[0]
+    return node
+
+
+def _datasets(group: h5py.Group, path: Path) -> dict[str, h5py.Dataset]:
+    """Return the datasets that are columns. In lisabeta's results, those as long as ``lnlike``."""
+    members = {unquote(name): each for name, each in _members(group).items()}
+    arrays = {name: each for name, each in members.items() if getattr(each, "ndim", 0)}
+    columns = {name: each for name, each in arrays.items() if is_column(each.shape)}
+    if "lnlike" in columns and "Lframe" in members:
+        return {name: each for name, each in columns.items() if len(each) == len(columns["lnlike"])}
+    groups = [name for name, each in members.items() if isinstance(each, h5py.Group)]
+    if groups and not columns:
+        raise InputError(
+            f"{path}: it holds the groups {', '.join(groups)}; name one, as in {path / groups[0]}"
+        )
+    report_left_out(str(path), [name for name in (*arrays, *groups) if name not in columns])
+    return columns
+
+
+def _columns(node: Any, path: Path) -> tuple[dict[str, Any], dict[str, Any], int]:
     """Return the columns, still unread, their units and their length."""
-    node = file
-    while isinstance(node, h5py.Group) and len(members := _members(node)) == 1:
-        (node,) = members.values()
     if "pandas_type" in node.attrs or "pandas_type" in node.parent.attrs:
-        raise InputError(f"{path}: this is pandas' own layout; save it with to_csv")
+        raise InputError(f"{path}: this is pandas' own layout; save it with to_csv or to_parquet")
     if isinstance(node, h5py.Group):
-        sets = {unquote(k): each for k, each in members.items() if getattr(each, "ndim", 0) == 1}
+        sets = _datasets(node, path)
         sizes = {len(each) for each in sets.values()}
         units = {name: unit_of(each) for name, each in sets.items()}
     else:
         fields = (node.ndim == 1 and node.dtype.names) or ()
-        sets = {name: node.fields(name) for name in fields if not node.dtype[name].shape}
+        sets = {k: node.fields(k) for k in fields if is_column((1, *node.dtype[k].shape))}
+        report_left_out(str(path), [name for name in fields if name not in sets])
         sizes, units = {node.size}, _record_units(node, path) if sets else {}
     if not sets or len(sizes) > 1:
         raise InputError(f"{path}: it does not hold named columns that are all of one length")
     return sets, {name: unit for name, unit in units.items() if unit}, sizes.pop()
 
 
-def read_hdf5(path: Path, size: int | None) -> Iterator[Table]:
-    """Read one dataset for each column, or one dataset of records, inside any lone groups."""
+def read_hdf5(path: Path, group: str, size: int | None) -> Iterator[Table]:
+    """Read one dataset for each column, or one dataset of records, in a group or below it."""
     with open_hdf5(path) as file:
-        sets, units, count = _columns(file, path)
+        if group not in file:
+            raise InputError(f"{path}: it has no group {group}; it has {', '.join(file)}")
+        sets, units, count = _columns(_table_node(file[group]), path)
         size = size or max(check_length(path, count), 1)
         for start in range(0, count, size):
-            columns = {name: _decoded(each[start : start + size]) for name, each in sets.items()}
+            columns = {
+                name: _decoded(each[start : start + size].reshape(-1))
+                for name, each in sets.items()
+            }
             for name in [name for name in columns if f"{name}.mask" in columns]:  # astropy's
                 columns[name] = masked_out(columns[name], columns.pop(f"{name}.mask"))
             yield Table(columns, str(path), settings=stored_settings(file), units=units)

@@ -64,15 +64,24 @@ def find_layout(start: list[str], known: Units, bare: Sequence[str], origin: str
         numbers = {separator: is_number(cells).sum() for separator, cells in splits.items()}
         separator = max(_SEPARATORS, key=lambda each: numbers[each])
         if not line.lstrip().startswith("#"):
-            count = len(splits[separator])
-            if (
-                best is None
-                and numbers[separator] == count > 1
-                and (numbered or count == len(bare))
-            ):
+            cells = splits[separator]
+            count = len(cells) - (separator != " " and cells[-1:] == [""])  # a trailing separator
+            is_data = numbers[separator] == count > 1 or (
+                numbered and 2 * numbers[separator] > count
+            )
+            # A comment that happens to name a column is no header if the rows do not fit it.
+            is_commented = best is not None and start[best.first_line - 1].lstrip().startswith("#")
+            has_header = best is not None and not (
+                numbered and is_commented and len(best.header) != count
+            )
+            if is_data and not has_header and (numbered or count == len(bare)):
                 header = bare if count == len(bare) else [f"column_{k + 1}" for k in range(count)]
                 return Layout(header, separator, _first_number(start[:index], separator))
             if best is not None and 2 * numbers[separator] > len(best.header):
+                # np.savetxt writes any header as it is given, above rows with spaces between.
+                rows_differ = len(split_line(line, best.separator)) == 1
+                if is_commented and rows_differ and count == len(best.header):
+                    best = best._replace(separator=separator)
                 break
         for separator, cells in reversed(splits.items()):
             named = sum(plain_name(cell) in known or bare_name(cell) in known for cell in cells)

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from bhjax.errors import InputError
+from bhjax.tables.cells import is_number, to_float
 from bhjax.tables.table import Table, plain_name
 from bhjax.tables.units import is_unit
 
@@ -44,6 +46,17 @@ def bare_name(name: str) -> str:
     return plain_name(split_unit(name)[0])
 
 
+def squashed(name: str) -> str:
+    """Return a name in lower case, with only its letters and digits."""
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def trigonometric_unit(name: str, ours: str) -> str | None:
+    """Return ``cos`` or ``sin`` if a name says that it holds that of one of our polar angles."""
+    unit = {"inclination": "cos", "ecliptic_latitude": "sin"}.get(ours)
+    return unit if unit and squashed(name).startswith(unit) else None
+
+
 def by_name(header: Sequence[str], arrays: Sequence[np.ndarray], origin: str) -> dict[str, Any]:
     """Return columns by the names in a header. One with no name is named by its place."""
     named: dict[str, np.ndarray] = {}
@@ -70,14 +83,35 @@ def _find(table: Table, theirs: str) -> tuple[str | None, str | None]:
     return None, None
 
 
+def _entries(table: Table, columns: Columns) -> Iterator[tuple[str, str, str]]:
+    """Yield the key, our name and the user's, of each entry that is not for another file."""
+    for key, theirs in (columns or {}).items():
+        file, _, ours = key.rpartition(":")
+        if not file or file == Path(table.origin).name or Path(file) == Path(table.origin):
+            yield key, plain_name(ours), str(theirs)
+
+
+def _with_constants(table: Table, known: Units, columns: Columns) -> Table:
+    """Add each column that the user gives as a number. A table that has its own keeps it."""
+    constants = {}
+    for key, ours, theirs in _entries(table, columns):
+        is_constant = ours in known and is_number([theirs])[0] and _find(table, theirs)[0] is None
+        if is_constant and ours not in map(bare_name, table.columns):
+            constants[ours] = np.full(len(table), to_float(pa.array([theirs]))[0])
+            if isinstance(columns, SharedColumns):
+                columns.used.add(key)
+        elif is_constant and not isinstance(columns, SharedColumns):
+            raise InputError(f"{table.origin}: it has its own {ours}, so it takes no constant")
+    return replace(table, columns=table.columns | constants)
+
+
 def _chosen(table: Table, known: Units, columns: Columns) -> Iterator[tuple[str, str, Any]]:
     """Yield the table's name, ours and the unit, of each column that the user has named."""
     shared = columns if isinstance(columns, SharedColumns) else None
-    for key, theirs in (columns or {}).items():
-        file, _, ours = key.rpartition(":")
-        if file and file != Path(table.origin).name and Path(file) != Path(table.origin):
-            continue
-        ours, (given, unit) = plain_name(ours), _find(table, str(theirs))
+    for key, ours, theirs in _entries(table, columns):
+        given, unit = _find(table, theirs)
+        if given is None and ours in known and is_number([theirs])[0]:
+            continue  # a constant
         if shared is not None and (given is None or ours not in known):
             continue
         if ours not in known:
@@ -91,6 +125,8 @@ def _chosen(table: Table, known: Units, columns: Columns) -> Iterator[tuple[str,
             shared.used.add(key)
         if unit is None:
             unit = table.units.get(given, split_unit(given)[1] or None)
+        if not unit:
+            unit = trigonometric_unit(given, ours) or unit
         suffix = given.rpartition("_")[2]  # as in phase_deg; one letter may mean anything
         if unit is None and known[ours] and len(suffix) > 1 and is_unit(suffix, known[ours]):
             unit = suffix
@@ -103,6 +139,7 @@ def adopt(table: Table, known: Units, columns: Columns = None) -> Table:
     ``columns`` says which of the table's columns stand for which of ours. One that already has
     such a name makes way, as ``input_`` and its name.
     """
+    table = _with_constants(table, known, columns)
     chosen = list(_chosen(table, known, columns))
     taken, claimed = {each[0] for each in chosen}, {each[1] for each in chosen}
     table = table.set_aside(

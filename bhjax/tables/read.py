@@ -1,19 +1,22 @@
-"""Reads a table: a file, as text or HDF5 by its name, or columns that are in memory."""
+"""Reads a table: a file, in the format that its name says, or columns that are in memory."""
 
 import csv
 import gzip
 import os
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bhjax.errors import InputError
 from bhjax.storage import HDF5_SUFFIXES, PathLike
+from bhjax.tables.binary_formats import is_binary, read_binary
 from bhjax.tables.convert import from_columns
 from bhjax.tables.hdf5 import read_hdf5
 from bhjax.tables.naming import Columns, Units, adopt, bare_name
+from bhjax.tables.spreadsheet import sheet_lines
 from bhjax.tables.summaries import refuse_summaries
 from bhjax.tables.table import ROW_LIMIT, Table, check_length
 from bhjax.tables.text import read_text
@@ -46,11 +49,16 @@ def read_chunks(
     bare: Sequence[str] = (),
 ) -> Iterator[Table]:
     """Read a file ``size`` rows at a time. With no size it comes whole, up to the limit."""
-    path, count = Path(path), 0
+    path, group = _file_and_group(Path(path).expanduser())
+    count = 0
     if not path.is_file():
         raise InputError(f"{path}: {'this is a folder' if path.is_dir() else 'no such file'}")
     if path.suffix.lower() in HDF5_SUFFIXES:
-        chunks = read_hdf5(path, size)
+        chunks = read_hdf5(path, group, size)
+    elif is_binary(path):
+        whole = read_binary(path)
+        step = size or len(whole)
+        chunks = (whole.take(slice(start, start + step)) for start in range(0, len(whole), step))
     else:
         theirs = dict.fromkeys(bare_name(str(name)) for name in (columns or {}).values())
         chunks = _read_text(path, {**units, **theirs, **units}, size, bare)
@@ -64,15 +72,29 @@ def read_chunks(
         raise InputError(f"{path}: the table has no rows")
 
 
+def _file_and_group(path: Path) -> tuple[Path, str]:
+    """Split a name such as ``run.h5/chain/posterior`` into the file and the group within it."""
+    for parent in path.parents:
+        if parent.suffix.lower() in HDF5_SUFFIXES and parent.is_file():
+            return parent, path.relative_to(parent).as_posix()
+    return path, "/"
+
+
 def stem(path: PathLike) -> str:
     """Return a file's name without its format: ``light`` of ``light.csv.gz``."""
     return Path(Path(path).name.removesuffix(".gz")).stem
 
 
-def _read_text(path: Path, known: Units, size: int | None, bare: Sequence[str]) -> Iterator[Table]:
+def _lines(path: Path) -> AbstractContextManager[Any]:
+    if path.suffix.lower() == ".xlsx":
+        return closing(sheet_lines(path))
     opener = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, "rt", encoding="utf-8-sig", newline="")
+
+
+def _read_text(path: Path, known: Units, size: int | None, bare: Sequence[str]) -> Iterator[Table]:
     try:
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as lines:
+        with _lines(path) as lines:
             for table in read_text(lines, str(path), known, bare, size or ROW_LIMIT + 1):
                 if size is None:
                     check_length(path, len(table))

@@ -64,6 +64,7 @@ _RESPELT = (
     (r"^10\^", "1e"),
     (r"^-+$", ""),
 )
+_INVERSES = {"cos": np.arccos, "sin": np.arcsin}  # for an angle that is given as one of these
 _FACTOR = r"(\d+\.?\d*(?:e[+-]?\d\d?)?(?![\d.^]))?"
 _TOKEN = r"[\s*.·]*(?:([a-z]+(?![a-z])|\))(?:\^?([+-]?\d))?|([(/]))"
 # Simulations' files scale their datasets by attributes such as these.
@@ -157,6 +158,9 @@ def converted(values: Any, theirs: Any, ours: str, what: str) -> Any:
     try:
         if not isinstance(theirs, str):
             return theirs.to(ours, np.asarray(values, np.float64))
+        if theirs in _INVERSES and ours == "rad":
+            with np.errstate(invalid="ignore"):
+                return _INVERSES[theirs](np.asarray(values, np.float64))
         if logarithm := re.fullmatch(r"(?i)(?:dex|log_?10) ?\((.*)\)", theirs):
             values = 10 ** np.asarray(values, np.float64)
         factor = _factor(logarithm[1] if logarithm else theirs, ours)

@@ -44,3 +44,14 @@ def test_a_detector_takes_the_arms_that_its_curve_states():
     np.testing.assert_array_equal(lisa.snr(BINARIES, again), lisa.snr(BINARIES, detector))
     with pytest.raises(InputError, match="arms of 1.7e"):
         lisa.Detector(noise_curve=curve, arm_length=2.5e9)
+
+
+def test_amplitudes_give_the_sensitivity(tmp_path):
+    sensitivity = SENSITIVITY["sensitivity"]
+    np.savetxt(tmp_path / "asd.txt", np.transpose([FREQUENCY, sensitivity**0.5]), header="f ASD")
+    strain = np.sqrt(FREQUENCY * sensitivity)
+    for curve in (
+        lisa.read_noise_curve(tmp_path / "asd.txt", columns={"frequency": "f"}),
+        lisa.NoiseCurve.from_columns(frequency=FREQUENCY, characteristic_strain=strain),
+    ):
+        np.testing.assert_allclose(np.exp(curve.log_psd[0]), sensitivity)

@@ -1,0 +1,215 @@
+"""Files as other codes and people make them: each is read rightly, or refused with the cause."""
+
+import json
+import subprocess
+import sys
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from astropy.table import Table as AstropyTable
+
+from bhjax import InputError, lisa, population, tables
+from bhjax.cosmology import PLANCK18
+
+PRIOR = "detector-masses,euclidean,aligned-spins"
+ROWS = {
+    "id": np.array([2**60 + 1, 2**60 + 3]),
+    "name": np.array(["first", "second"], object),
+    "mass_1_source": np.array([1e6, 3.5e4]),
+    "mass_2_source": np.array([3e5, 1.5e4]),
+    "redshift": np.array([2.0, 5.5]),
+    "chi_1": np.array([0.5, -0.25]),
+    "chi_2": np.array([0.1, 0.75]),
+}
+FRAME = pd.DataFrame(ROWS)
+NUMPY = ROWS | {"name": ROWS["name"].astype(str)}
+WRITERS = {
+    "parquet": FRAME.to_parquet,
+    "fits": AstropyTable(NUMPY).write,
+    "fits.gz": AstropyTable(NUMPY).write,
+    "npz": lambda path: np.savez(path, **NUMPY),
+    "npy": lambda path: np.save(path, np.array(AstropyTable(NUMPY))),
+}
+
+
+@pytest.fixture(scope="module")
+def cases(shared):
+    return shared / "cases"
+
+
+@pytest.mark.parametrize("ending", WRITERS)
+def test_each_format_gives_the_same_table(tmp_path, ending):
+    WRITERS[ending](path := tmp_path / f"b.{ending}")
+    table = lisa.read_binaries(path).table()
+    for name, values in ROWS.items():
+        np.testing.assert_array_equal(table[name], values)
+    chunks = list(tables.read_chunks(path, {"redshift": ""}, 1))
+    assert [each["redshift"].tolist() for each in chunks] == [[2.0], [5.5]]
+
+
+def test_a_workbook_with_a_title(tmp_path):
+    FRAME.drop(columns="id").to_excel(tmp_path / "b.xlsx", startrow=2, index=False)
+    np.testing.assert_array_equal(lisa.read_binaries(tmp_path / "b.xlsx").chi_2, ROWS["chi_2"])
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("b.pkl", "a pickle"), ("b.xls", "a spreadsheet"), ("b.parquet", "as a .parquet")]
+    + [("b.npz", "as a .npz"), ("b.xlsx", "as an .xlsx"), ("b.fits", "as a .fits")],
+)
+def test_other_and_damaged_formats_are_refused_by_name(tmp_path, name, cause):
+    (tmp_path / name).write_bytes(b"\x80\x04 not a table")
+    with pytest.raises(InputError, match=cause):
+        lisa.read_binaries(tmp_path / name)
+
+
+def test_a_missing_value_rounds_no_id(tmp_path):
+    frame = pd.DataFrame({"descendant": pd.array([2**60 + 1, None], "Int64"), "redshift": 1.0})
+    frame.to_parquet(tmp_path / "g.parquet")
+    frame.to_csv(tmp_path / "g.csv", na_rep="nan", index=False)
+    for given in (frame, tmp_path / "g.parquet", tmp_path / "g.csv"):
+        ids = tables.read_table(given, {"redshift": ""})["descendant"]
+        assert ids.tolist() == [str(2**60 + 1), ""]
+
+
+def test_a_group_of_hdf5_and_datasets_that_are_not_flat(tmp_path, caplog):
+    with h5py.File(tmp_path / "runs.h5", "w") as file:
+        for group, inclination in (("a", 0.5), ("b", 1.5)):
+            for name in list(ROWS)[2:]:
+                file[f"{group}/{name}"] = ROWS[name]
+            file[f"{group}/inclination"] = np.full((2, 1), inclination)
+            file[f"{group}/position"] = np.zeros((2, 3))
+    with pytest.raises(InputError, match="the groups a, b"):
+        lisa.read_binaries(tmp_path / "runs.h5")
+    assert lisa.read_binaries(tmp_path / "runs.h5/b").inclination.tolist() == [1.5, 1.5]
+    assert "left out position" in caplog.text
+
+
+def test_a_redshift_and_a_distance_that_disagree():
+    distance = PLANCK18.luminosity_distance(ROWS["redshift"]) * [1.05, 0.6766]
+    rows = ROWS | {"luminosity_distance": distance}
+    assert lisa.read_binaries(rows).status.tolist() == [0, 8]
+    with pytest.raises(InputError, match="row 2: luminosity_distance"):
+        population.read_catalogue(rows, volume=1e6)
+    frames = ROWS | {"mass_1_detector": ROWS["mass_1_source"] * [3, 1]}
+    with pytest.raises(InputError, match="row 2: mass_1_detector"):
+        population.read_catalogue(frames, volume=1e6)
+
+
+def test_degrees_are_refused_until_the_unit_is_stated():
+    rows = ROWS | {"phase": np.array([30.0, 200.0])}
+    with pytest.raises(InputError, match="looks like degrees"):
+        lisa.read_binaries(rows)
+    for unit, factor in (("deg", np.pi / 180), ("rad", 1)):
+        phase = lisa.read_binaries(rows, columns={"phase": f"phase [{unit}]"}).phase
+        np.testing.assert_allclose(phase, factor * rows["phase"])
+
+
+def test_angles_under_other_names(caplog):
+    given = {"cosInclination": 0.5, "sinEclipticLatitude": -0.5, "polarisation": 0.7}
+    binaries = lisa.read_binaries(ROWS | given | {"EclipticLongitude": 2.0, "phi": 1.0})
+    expected = {"inclination": np.pi / 3, "ecliptic_latitude": -np.pi / 6}
+    for name, value in (expected | {"polarization": 0.7, "ecliptic_longitude": 2.0}).items():
+        np.testing.assert_allclose(getattr(binaries, name), value)
+    assert "is 'phi' the phase" in caplog.text
+    for name in ("iota", "inclinaton", "cos_iota"):
+        with pytest.raises(InputError, match=f"is '{name}' the inclination"):
+            lisa.read_binaries(ROWS | {name: 0.5})
+    for theirs in ("cos_iota", "mu [cos]"):
+        rows = ROWS | {theirs.split()[0]: 0.5}
+        mapped = lisa.read_binaries(rows, columns={"inclination": theirs})
+        np.testing.assert_allclose(mapped.inclination, np.pi / 3)
+
+
+def test_physics_that_we_lack_is_named(caplog):
+    lisa.read_binaries(ROWS | {"eccentricity": 0.5, "chi_p": 0.8, "spin_1x": 0.0})
+    assert "eccentricity (eccentricity) is ignored" in caplog.text
+    assert "precession (chi_p) is ignored" in caplog.text
+
+
+def test_a_chirp_mass_and_a_ratio_either_way_up():
+    rows = {"chirp_mass": 8**0.6 / 6**0.2 * 1e5, "mass_ratio": [0.5, 2], "redshift": 1}
+    rows |= {"chi_1": 0, "chi_2": 0}
+    with pytest.raises(InputError, match="does not say its frame"):
+        lisa.read_binaries(rows)
+    binaries = lisa.read_binaries(rows, columns={"chirp_mass_source": "chirp_mass"})
+    np.testing.assert_allclose(binaries.parameters[:2], [[8e5, 8e5], [4e5, 4e5]])
+
+
+def test_constant_spins_and_mergers_at_redshift_zero():
+    rows = {"mass_1_source": [3e6, 8e7], "mass_2_source": 1e6, "redshift": [2.1, 0.0]}
+    with pytest.raises(InputError, match="--column chi_1=0"):
+        population.read_catalogue(rows, volume=1e6)
+    catalogue = population.read_catalogue(rows, columns={"chi_1": "0.7", "chi_2": "0"}, volume=1e6)
+    assert catalogue.mergers.chi_1.tolist() == [0.7, 0.7]
+    assert catalogue.rates[0] > 0 == catalogue.rates[1]
+    with pytest.raises(InputError, match="has its own chi_1"):
+        lisa.read_binaries(ROWS, columns={"chi_1": "0"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# first column: redshift\n# second column: black hole mass\n0.02 3e8\n0.01 4e7\n",
+        "0.02 3e8 G1\n0.01 4e7 G2\n",
+        "0.02\t3e8\t\n0.01\t4e7\t\n",
+        "0.02,3e8,\n0.01,4e7,\n",
+    ],
+)
+def test_files_without_a_header(tmp_path, text):
+    (tmp_path / "g.dat").write_text(text)
+    names = {"redshift": "column_1", "bh_mass": "column_2"}
+    table = tables.read_table(tmp_path / "g.dat", dict.fromkeys(names), names)
+    assert table["redshift"].tolist() == [0.02, 0.01] and table["bh_mass"].tolist() == [3e8, 4e7]
+
+
+def test_a_header_with_commas_above_rows_with_spaces(tmp_path):
+    numbers = FRAME.iloc[:, 2:]
+    np.savetxt(tmp_path / "b.txt", numbers, header=", ".join(numbers))
+    np.testing.assert_array_equal(lisa.read_binaries(tmp_path / "b.txt").chi_2, ROWS["chi_2"])
+
+
+def test_a_run_with_no_valid_row_fails(tmp_path):
+    FRAME.assign(chi_1=3).to_csv(tmp_path / "b.csv")
+    command = [sys.executable, "-m", "bhjax", "snr", "b.csv", "-o", "out.csv"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and "no row is a valid binary" in done.stderr
+
+
+def test_no_file_of_a_folder_of_events_is_dropped_in_silence(tmp_path, caplog):
+    samples = FRAME.iloc[:, 2:]
+    samples.to_csv(tmp_path / "a.csv")
+    samples.to_parquet(tmp_path / "b.parquet")
+    (tmp_path / "c.json").write_text(
+        json.dumps({"posterior": {"content": samples.to_dict("list")}})
+    )
+    (tmp_path / "README.md").write_text("notes")
+    assert population.from_samples(tmp_path, prior=PRIOR).names == ("a", "b", "c")
+    assert "not read as events: README.md" in caplog.text
+    samples.to_pickle(tmp_path / "d.pkl")
+    with pytest.raises(InputError, match="d.pkl: this is a pickle"):
+        population.from_samples(tmp_path, prior=PRIOR)
+
+
+def test_weights_and_events_under_other_names():
+    samples = FRAME.iloc[:, 2:]
+    ours, theirs = (
+        population.from_samples(samples.assign(**{weight: [1, 9], event: ["a", "b"]}), prior=PRIOR)
+        for weight, event in (("weight", "event"), ("weights", "Event ID"))
+    )
+    assert theirs.names == ("a", "b")
+    np.testing.assert_array_equal(theirs.samples.log_weights, ours.samples.log_weights)
+    with pytest.raises(InputError, match=r"exp\(log_weights\)"):
+        population.from_samples(samples.assign(log_weights=-3.0), prior=PRIOR)
+
+
+@pytest.mark.parametrize(
+    ("name", "events", "samples"),
+    [("mixed_folder", 4, None), ("three_events_one_table.csv", 3, None)]
+    + [("samples_lisabeta_layout.h5", 1, 30), ("samples_in_group.h5", 1, 30)],
+)
+def test_the_reported_layouts_of_events(cases, name, events, samples):
+    read = population.from_samples(cases / "events" / name, prior=PRIOR)
+    assert len(read) == events and samples in (None, len(read.samples.owner))
