@@ -91,13 +91,19 @@ def relative_errors(channels: Sequence[Channel], selections: Sequence[Selection]
 
 
 def _share_errors(by_fit: np.ndarray, visible: np.ndarray) -> np.ndarray:
-    """Return how far the logarithms of the best detected shares scatter from one fit to another."""
+    """Return the error of the logarithms of the best detected shares, from the fits' scatter.
+
+    The two fits of a pair have different rows, so they differ by the catalogue's error and by the
+    chance of their starts. Every pair has all the rows, so pairs differ by that chance alone.
+    """
     errors, count = np.zeros(len(visible)), visible.sum()
     if count > 1 and by_fit.shape[1] > 1:
         evidence = np.ascontiguousarray(by_fit[:, :, visible].swapaxes(0, 1))
         logs = np.log(likeliest_shares(evidence))
-        centred = logs - logs.mean(axis=1, keepdims=True)
-        errors[visible] = centred.std(axis=0, ddof=1) * np.sqrt(count / (count - 1))
+        first, second = np.split(logs - logs.mean(axis=1, keepdims=True), 2)
+        of_chance = np.var((first + second) / 2, axis=0, ddof=1)
+        of_rows = np.maximum(np.mean((first - second) ** 2 / 4, axis=0) - of_chance, 0)
+        errors[visible] = np.sqrt((of_rows + of_chance / len(first)) * count / (count - 1))
     return errors
 
 
