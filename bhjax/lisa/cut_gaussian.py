@@ -22,7 +22,7 @@ _NEWTON_STEPS = 32  # each can double the distance to a plane
 _LEAST_ROOM = 1e-7  # between the origin and a plane, so that the search starts inside
 _SOFTNESS = 0.3  # of a cut, in widths of the region; it gives the moments a gradient
 _PAIRS = 256
-_WIDENING = 1.3  # of the points, so that they reach a long tail
+_WIDENING = 1.7  # of the points, so that they reach a long tail
 
 
 def _cubature() -> tuple[np.ndarray, np.ndarray]:

@@ -127,7 +127,8 @@ def _beats_at_cut(log_f: Array, binary: Landmarks, rule: Rule) -> Array:
     log_end = binary.bands.end[1] + log(binary.mass)
     rate = keep(_BEAT_RATE / binary.eta * exp(-5 / 3 * log_end))
     height, reach, fastest = rule.cut
-    peak = keep(height * rate / (1 + (rate / fastest) ** 4))
+    is_early = jnp.clip(binary.log_ringdown[0] - binary.bands.end[1], 0, 1)
+    peak = keep(is_early * height * rate / (1 + (rate / fastest) ** 4))
     distance = jnp.minimum(abs(log_f - binary.bands.end[1]), abs(log_f - binary.bands.end[2]))
     return peak / (1 + (distance * (rate / reach)) ** 2) ** 2
 
