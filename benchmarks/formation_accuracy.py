@@ -48,7 +48,7 @@ def galaxies() -> None:
 
 def describe(channel: population.Catalogue) -> None:
     """Print rates in all and above SNR 10 and 20, and medians."""
-    survey = population.Survey(lisa.Detector(), noise="none")
+    survey = population.Survey(lisa.Detector(last_year=True), noise="none")
     selection = population.select(channel, survey)
     rates = [channel.rate * selection.all_weights @ (selection.snr > cut) for cut in (10, 20)]
     features = channel.mergers.features()

@@ -18,7 +18,8 @@ from scipy.special import ndtri
 from bhjax.elementary import exp
 from bhjax.fusion import keep
 
-_NEWTON_STEPS = 32  # each can double the distance to a plane
+_MOST_STEPS = 50  # each can double the distance to a plane
+_CLOSE = 1e-3  # the next step of Newton's method squares this
 _LEAST_ROOM = 1e-7  # between the origin and a plane, so that the search starts inside
 _SOFTNESS = 0.3  # of a cut, in widths of the region; it gives the moments a gradient
 _PAIRS = 256
@@ -73,15 +74,26 @@ def _curvature(point: Array, normals: Array, room: Array) -> tuple[Array, Array]
     return repulsion, _inverse_lower(_cholesky(hessian))
 
 
+def _newton_step(point: Array, normals: Array, room: Array) -> tuple[Array, Array]:
+    """Return a better point, and the largest share by which a distance to a plane would change."""
+    repulsion, root = _curvature(point, normals, room)
+    step = _times(root.T, _times(root, -point - sum(repulsion)))
+    changes = _times(repulsion, step)
+    return point + step / jnp.maximum(2 * changes.max(), 1), jnp.abs(changes).max()
+
+
 def _peak(normals: Array, room: Array) -> Float[Array, "3"]:
-    """Maximize −z²/2 + Σ ln(distance to a plane), by steps that at most halve any distance."""
+    """Maximize −z²/2 + Σ ln(distance to a plane), by steps that at most halve any distance.
 
-    def advance(point: Array, _: None) -> tuple[Array, None]:
-        repulsion, root = _curvature(point, normals, room)
-        step = _times(root.T, _times(root, -point - sum(repulsion)))
-        return point + step / jnp.maximum(2 * _times(repulsion, step).max(), 1), None
-
-    return lax.scan(advance, jnp.zeros(3), length=_NEWTON_STEPS)[0]
+    Only a last step is differentiated, which is exact at the peak.
+    """
+    planes = lax.stop_gradient((normals, room))
+    point, _, _ = lax.while_loop(
+        lambda state: (state[1] > _CLOSE) & (state[2] < _MOST_STEPS),
+        lambda state: (*_newton_step(state[0], *planes), state[2] + 1),
+        (jnp.zeros(3), jnp.ones(()), jnp.int32(0)),
+    )
+    return _newton_step(point, normals, room)[0]
 
 
 def _no_wider(root: Float[Array, "3 3"]) -> Float[Array, "3 3"]:

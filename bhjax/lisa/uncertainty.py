@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jaxtyping import Float
 
 from bhjax.binaries import Parameters, ratio_and_spins
@@ -110,8 +110,7 @@ def _factored(precision: Float[Array, "11 11"]) -> InverseRoot:
     return factors._replace(root=factors.root[:, np.argsort(_BOUNDED_LAST)])
 
 
-def _shrinkage(root: Float[Array, "11 11"], binary: Parameters, priors: Priors) -> Array:
-    """Return the 3 × 3 matrix by which the bounds multiply the last three rows of a root."""
+def _cut(root: Float[Array, "11 11"], binary: Parameters) -> Float[Array, "3 3"]:
     q = ratio_and_spins(*binary[:4])[0]
     spins = jnp.stack([binary.chi_1, binary.chi_2])
     spins = jnp.where(binary.mass_1_detector < binary.mass_2_detector, spins[::-1], spins)
@@ -123,7 +122,12 @@ def _shrinkage(root: Float[Array, "11 11"], binary: Parameters, priors: Priors) 
         moved = shrinkage @ step
         excess = 1 - jnp.minimum(_UNIFORM_SPIN / jnp.sqrt(moved @ moved), 1)
         shrinkage -= excess * jnp.outer(moved, moved @ shrinkage) / (moved @ moved)
-    return jnp.where(priors.bounds, shrinkage, np.eye(3))
+    return shrinkage
+
+
+def _shrinkage(root: Float[Array, "11 11"], binary: Parameters, priors: Priors) -> Array:
+    """Return the 3 × 3 matrix by which the bounds multiply the last three rows of a root."""
+    return lax.cond(priors.bounds, _cut, lambda *_: jnp.eye(3), root, binary)
 
 
 def _shrunk(root: Float[Array, "11 11"], shrinkage: Float[Array, "3 3"]) -> Float[Array, "11 11"]:

@@ -59,3 +59,12 @@ def test_an_unmeasured_spin_has_the_width_of_its_range():
         mass_1_source=3e10, mass_2_source=1e10, redshift=2, chi_1=spins, chi_2=spins
     )
     np.testing.assert_allclose(lisa.fisher(silent).errors["sigma_chi_1"], 3**-0.5, rtol=0.04)
+
+
+def test_the_cut_has_the_gradient_of_its_value():
+    normals = np.random.default_rng(1).normal(size=(5, 3))
+    room = np.array([0.1, 0.4, 2.0, 0.02, FAR])
+    spread = jax.jit(lambda room: (cut_root(normals, room) ** 2).sum())
+    steps = 1e-5 * np.eye(5)
+    expected = [(spread(room + step) - spread(room - step)) / 2e-5 for step in steps]
+    np.testing.assert_allclose(jax.grad(spread)(room), expected, rtol=0.01, atol=1e-4)
