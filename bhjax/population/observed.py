@@ -80,6 +80,11 @@ def _in_our_names(table: Table) -> Table:
                 "column weight; if they are already equally weighted, use --column weight=1"
             )
     table = with_component_masses(replace(table, columns=columns))
+    if "ln_prior" in table and table.columns.keys() != columns.keys():
+        raise InputError(
+            f"{table.origin}: ln_prior must be a density in the two masses, which it does not "
+            "have; name the prior instead"
+        )
     report_unmodelled(table)
     return table
 
@@ -93,11 +98,6 @@ def _prior_names(table: Table, prior: str | None) -> list[str]:
         )
     if prior is not None:
         return parse_prior(prior)
-    if any(f"chirp_mass_{frame}" in table for frame in ("source", "detector")):
-        raise InputError(
-            f"{table.origin}: ln_prior could be a density in the chirp mass or in the two masses; "
-            "name the prior instead, or give only the masses that it refers to"
-        )
     flat = [name for column, name in (_FRAMES | _DISTANCES).items() if column in table]
     if len(flat) > 2:
         raise InputError(

@@ -205,6 +205,13 @@ def test_weights_and_events_under_other_names():
         population.from_samples(samples.assign(log_weights=-3.0), prior=PRIOR)
 
 
+def test_a_column_of_the_prior_needs_the_two_masses():
+    samples = FRAME.iloc[:, 2:].assign(ln_prior=0.0, chirp_mass_source=1e5, mass_ratio=0.5)
+    assert len(population.from_samples(samples)) == 1
+    with pytest.raises(InputError, match="name the prior instead"):
+        population.from_samples(samples.drop(columns=["mass_1_source", "mass_2_source"]))
+
+
 @pytest.mark.parametrize(
     ("name", "events", "samples"),
     [("mixed_folder", 4, None), ("three_events_one_table.csv", 3, None)]
