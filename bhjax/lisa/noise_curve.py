@@ -172,9 +172,11 @@ def _from_table(table: Table, arm_length: float | None) -> NoiseCurve:
         raise InputError(f"{table.origin}: no frequency is in LISA's band of 1e-5 to 0.5 Hz")
     a = given.get("sensitivity", given.get("psd_a"))
     if a is None or a.min() > 1e-28:
-        raise InputError(f"{table.origin}: these look like amplitudes; name the column asd")
-    psd = np.array([a, given.get("psd_e", a), given.get("psd_t", _UNUSED * a)])
+        raise InputError(f"{table.origin}: these look like amplitudes; give their squares, in 1/Hz")
     if "sensitivity" in given:
-        psd = np.array([a, a, _UNUSED * a])
-    convention = "sensitivity" if "sensitivity" in given else "tdi"
+        convention = "sensitivity"
+        psd = [a, a, _UNUSED * a]
+    else:
+        convention = "tdi"
+        psd = [a, given.get("psd_e", a), given.get("psd_t", _UNUSED * a)]
     return NoiseCurve(np.log(given["frequency"]), np.log(psd), convention, arm_length)
